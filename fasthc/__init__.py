@@ -1,0 +1,1 @@
+"""Fast Higher Criticism: detect, select and classify with rare and weak signals."""

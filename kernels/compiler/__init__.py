@@ -1,0 +1,33 @@
+"""One source, two compilers: what a kernel's module needs to declare its functions."""
+
+from .backend import backend_name, kernel, specialise
+from .types import (
+    Array,
+    Floats,
+    Ints,
+    Matrix,
+    OutFloats,
+    OutInts,
+    OutMatrix,
+    Vector,
+    bits_to_float,
+    float_to_bits,
+    inline,
+)
+
+__all__ = [
+    "Array",
+    "Floats",
+    "Ints",
+    "Matrix",
+    "OutFloats",
+    "OutInts",
+    "OutMatrix",
+    "Vector",
+    "backend_name",
+    "bits_to_float",
+    "float_to_bits",
+    "inline",
+    "kernel",
+    "specialise",
+]

@@ -1,0 +1,62 @@
+"""Compile kernels with Numba, each on first use, through a cache that many processes can share."""
+
+import hashlib
+import inspect
+import threading
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core.registry import cpu_target
+from numba.extending import overload
+
+from .backend import module_name, source_digest, symbol
+from .types import Array, Kind, members
+
+# Kernels allocate nothing, so they need no reference counts (`_nrt`) on the arrays that they pass on.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_registered: set[FunctionType] = set()
+_lock = threading.RLock()
+
+
+def register_callees(caller: Any) -> None:
+    """Let compiled code call every function that `caller` reaches."""
+    with _lock:
+        for name in caller.__code__.co_names:
+            callee = caller.__globals__.get(name)
+            if isinstance(callee, FunctionType) and callee not in _registered:
+                _register(callee)
+
+
+def _register(callee: FunctionType) -> None:
+    source = inspect.unwrap(callee)
+    options = _OPTIONS | {"forceinline": hasattr(source, "inline")}
+    overload(callee, jit_options=options, strict=False)(lambda *args: source)
+    _registered.add(callee)
+    register_callees(source)
+
+
+def _numba_type(kind: Kind) -> Any:
+    if isinstance(kind, str):
+        return getattr(numba.types, kind)
+    if isinstance(kind, Array):
+        return numba.types.Array(_numba_type(kind.dtype), kind.ndim, "C", readonly=kind.readonly)
+    return numba.types.BaseTuple.from_types([_numba_type(f) for f in members(kind).values()], kind)
+
+
+def compile_kernel(source: FunctionType, floating: str) -> Any:
+    """Compile one version of a kernel, or load it from the cache."""
+    register_callees(source)
+    # Numba names cache files after __qualname__, and notices edits to the function's own file only.
+    # A name that fixes the source, the signature and the processor also ends a race: processes that
+    # add different versions under one name can number their files alike, and load each other's code.
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    build = (source_digest(module_name(source)), numba.__version__, processor, numba.config.BOUNDSCHECK)
+    function = FunctionType(source.__code__, source.__globals__)
+    tag = hashlib.sha256(repr(build).encode()).hexdigest()[:12]
+    function.__qualname__ = f"{symbol(source, floating)}_{tag}"
+    signature = tuple(_numba_type(kind) for kind in members(source, floating).values())
+    try:
+        return numba.njit([signature], cache=True, nogil=True, **_OPTIONS)(function)
+    except (RuntimeError, OSError):  # No cache directory is writable, or it is full.
+        return numba.njit([signature], nogil=True, **_OPTIONS)(function)

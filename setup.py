@@ -1,0 +1,45 @@
+"""Build the optional Cython back end from the Python sources in kernels/."""
+
+import os
+import platform
+import sys
+from pathlib import Path
+
+import numpy as np
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+sys.path.insert(0, str(Path(__file__).parent))
+from kernels.compiler.cython_renderer import render
+
+# Without contraction into fused multiply-adds, every build gives Numba's bits.
+FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
+FLAGS.append("-DCYTHON_INLINE=inline __attribute__((always_inline))")  # What `@inline` asks for.
+BUILDS = {"_portable": [] if sys.platform == "win32" else FLAGS}
+if sys.platform != "win32" and platform.machine() == "x86_64":
+    BUILDS["_avx2"] = [*FLAGS, "-mavx2", "-mpopcnt"]  # Chosen at run time, where the processor has it.
+
+
+def extension(name: str, flags: list[str]) -> Extension:
+    source = Path("build", "generated", f"{name}.pyx")
+    source.parent.mkdir(parents=True, exist_ok=True)
+    source.write_text(render(), encoding="utf-8")
+    (built,) = cythonize(
+        Extension(
+            f"fasthc.kernels.compiler.{name}",
+            [source.as_posix()],
+            include_dirs=[np.get_include()],
+            extra_compile_args=flags,
+        )
+    )
+    built.optional = not os.environ.get("FASTHC_REQUIRE_CYTHON")  # cythonize() would drop this.
+    return built
+
+
+setup(
+    packages=sorted({*find_packages(include=["fasthc*"]), "fasthc.kernels", "fasthc.kernels.compiler"}),
+    package_dir={"fasthc": "fasthc", "fasthc.kernels": "kernels"},
+    package_data={"fasthc": ["py.typed"]},
+    include_package_data=False,
+    ext_modules=[extension(name, flags) for name, flags in BUILDS.items()],
+)
