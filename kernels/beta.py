@@ -46,7 +46,7 @@ def log_beta_kernel(a: float, b: float, p: float) -> float:
 
 
 def beta_fraction(a: float, b: float, p: float, excess: float) -> float:
-    """Return BetaCDF over its kernel by DiDonato and Morris's continued fraction; excess = a − (a + b)p."""
+    """Return BetaCDF over its kernel (DiDonato and Morris's fraction); excess = a − (a + b)p."""
     c = excess + 1.0
     previous_top, top, previous_bottom, bottom = 0.0, (a + 1.0) / (a * c), (a + 1.0) / (a * c), 1.0
     m = 0.0

@@ -49,7 +49,7 @@ def unpack_log_complement(p: float) -> float:
 def complement(p: float) -> float:
     """Return 1 − p, packed like `p`."""
     if p < 0.0 or p > 1.0:
-        return -p if p < LOG_TINY or p > -LOG_TINY else exp(-p)
+        return -p if p < LOG_TINY or -p < LOG_TINY else exp(-p)
     return -log(p) if p < NEAR_ONE else 1.0 - p
 
 

@@ -11,7 +11,7 @@ import math
 import textwrap
 from collections.abc import Iterable
 from types import FunctionType
-from typing import Any, get_args, get_origin
+from typing import Any, get_args
 
 import numpy as np
 
@@ -88,13 +88,13 @@ class _Module:
     def table(self, values: Any) -> str:
         """Define a constant array, and return an expression for it."""
         content = f"= [{', '.join(map(_literal, values.ravel()))}]\n"
-        name = f"table_{len(self.definitions)}"
+        name = f"table_{id(values)}"
         self.definitions[name] = f"cdef {values.dtype}[{values.size}] {name} {content}"
         return f"{values.dtype}_array({name}, {len(values)}, {values.size // len(values)})"
 
     def returns(self, function: FunctionType) -> str:
         hint = function.__annotations__["return"]
-        if get_origin(hint) is tuple:
+        if get_args(hint):
             return f"({', '.join(self.c_type(describe(item, 'float64')) for item in get_args(hint))})"
         return "void" if hint is None else self.c_type(describe(hint, "float64"))
 
@@ -201,6 +201,9 @@ class _Lower(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.expr:
         name, callee = ast.unparse(node.func), self.constant(node.func)
         kinds = [self.kind(argument) for argument in node.args]
+        if name == "range" and len(node.args) == 3:  # Cython needs to see the sign of the step.
+            step = eval(ast.unparse(node.args[2]), self.scope)
+            return _code(f"range({{}}, {{}}, {step})", *map(self.visit, node.args[:2]))
         arguments = [self.visit(argument) for argument in node.args]
         if name == "len":
             return _code("{}.rows", *arguments)
