@@ -1,0 +1,133 @@
+"""What the estimators share: checking the training data, and linear rules between pairs of classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._checks import check_memory
+
+Samples = list[NDArray[np.int64]]  # The rows of each class.
+
+
+class Discriminant(NamedTuple):
+    """A rule for a pair of classes: the second where ``x[features] @ coef + intercept > 0``."""
+
+    features: NDArray[np.int64]
+    coef: NDArray[np.float64]
+    intercept: float
+
+
+def class_pairs(count: int) -> list[tuple[int, int]]:
+    """Return the pairs among `count` classes: (0, 1), (0, 2), …, (1, 2), …."""
+    return list(combinations(range(count), 2))
+
+
+def check_class_sizes(classes: NDArray[Any], samples: Samples) -> None:
+    """Refuse classes that leave a pair of them with no pooled variance."""
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class, {classes.tolist()[0]!r}; at least two are needed")
+    lone = [index for index, rows in enumerate(samples) if len(rows) == 1]
+    if len(lone) > 1:
+        first, second = classes[lone[:2]].tolist()
+        raise ValueError(
+            f"too few samples: classes {first!r} and {second!r} have 1 sample each, "
+            "and a pair of classes needs 3 to estimate a variance"
+        )
+
+
+def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], Samples]:
+    """Return `X` as an array, the sorted classes and the rows of each; record the features' names.
+
+    `X` keeps its layout and dtype, and is not searched for NaN: `class_moments` does that as it reads.
+    """
+    # scikit-learn's checks take longer than a whole fit, and plain arrays pass them by their types.
+    plain = (
+        type(X) is type(y) is np.ndarray
+        and (X.ndim, X.dtype.kind, y.shape) == (2, "f", X.shape[:1])
+        and y.dtype.kind in "biuU"
+        and X.size > 0
+    )
+    if plain:
+        estimator.n_features_in_ = X.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+    else:
+        X, y = validate_data(estimator, X, y, ensure_all_finite=False)
+        X = X.astype(np.float64) if X.dtype == object else X
+        check_classification_targets(y)
+    classes = np.unique(y)
+    samples = [(y == label).nonzero()[0] for label in classes]
+    check_class_sizes(classes, samples)
+    pairs = len(classes) * (len(classes) - 1) // 2
+    check_memory(f"comparing {pairs:,} pairs of classes", 24 * pairs * X.shape[1])
+    return X, classes, samples
+
+
+def class_margins(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Turn a column of margins for each pair into one for each class: its worst against any other."""
+    worst = np.full((len(margins), count), np.inf)
+    for margin, (first, second) in zip(margins.T, class_pairs(count), strict=True):
+        np.minimum(worst[:, first], -margin, out=worst[:, first])
+        np.minimum(worst[:, second], margin, out=worst[:, second])
+    return worst
+
+
+class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """A classifier made of one sparse linear rule for each pair of classes.
+
+    A subclass gives `__init__` and `_fit_pairs`.
+
+    Attributes
+    ----------
+    classes_ : the sorted labels.
+    coef_, intercept_ : a row and a number for each pair of classes, (0, 1), (0, 2), …, (1, 2), ….
+        ``X @ coef_.T + intercept_`` is positive for the second class of a pair.
+    support_ : whether each feature is selected for any pair.
+    """
+
+    @abstractmethod
+    def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
+        """Check the parameters, and return a rule for each of ``class_pairs(len(samples))``."""
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Select features and weigh them, from samples in the rows of `X` and their labels `y`."""
+        data, self.classes_, samples = check_training(self, X, y)
+        rules = list(self._fit_pairs(data, samples))
+        self.coef_ = np.zeros((len(rules), data.shape[1]))
+        self.intercept_ = np.array([rule.intercept for rule in rules])
+        self.support_ = np.zeros(data.shape[1], dtype=bool)
+        for row, rule in zip(self.coef_, rules, strict=True):
+            row[rule.features] = rule.coef
+            self.support_[rule.features] = True
+        return self
+
+    def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Return a margin for each sample, positive for ``classes_[1]``.
+
+        With more than two classes there is a column for each, holding its worst margin against another.
+        """
+        check_is_fitted(self, "coef_")
+        selected = validate_data(self, X, reset=False)[:, self.support_]
+        margins = selected.astype(np.float64, copy=False) @ self.coef_[:, self.support_].T
+        margins += self.intercept_
+        return margins[:, 0] if len(self.classes_) == 2 else class_margins(margins, len(self.classes_))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Return the label of each sample."""
+        margins = self.decision_function(X)
+        return self.classes_[(margins > 0).astype(int) if margins.ndim == 1 else margins.argmax(axis=1)]
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    # Inheriting these would also make the classifier a transformer.
+    get_support = SelectorMixin.get_support
+    get_feature_names_out = SelectorMixin.get_feature_names_out

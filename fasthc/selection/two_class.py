@@ -1,0 +1,62 @@
+"""The moments of labelled samples, from one pass over them, and the two-class score of each feature."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.moments import ORIGIN, SQUARES, add_samples, add_transposed_samples, two_class_scores
+
+TILE = 2**16  # Elements converted at a time, where the kernels cannot read X as it is.
+LARGEST_SQUARES = 1e280  # Leaves room to multiply by the sizes of the classes.
+
+
+class Moments(NamedTuple):
+    """The size of a class, and its sums for each feature as kernels/moments.py lays them out."""
+
+    size: int
+    sums: NDArray[np.float64]
+
+
+class Contrast(NamedTuple):
+    """How each feature differs between two classes."""
+
+    scores: NDArray[np.float64]  # The t statistic of the second class minus the first.
+    spread: NDArray[np.float64]  # The pooled standard deviation; 0 for a constant feature.
+    varying: int  # How many features are not constant.
+
+
+def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
+    """Return the moments of the rows `samples` of `X`, of any layout, refusing NaN and infinity."""
+    sums = np.zeros((3, X.shape[1]))
+    sums[ORIGIN] = X[samples[0]]
+    native = X.dtype in (np.float32, np.float64) and X.flags.aligned
+    if native and X.flags.c_contiguous:
+        add_samples(X, samples, 1.0, sums)
+    elif native and X.flags.f_contiguous:
+        add_transposed_samples(X.T, samples, sums)
+    else:
+        step = 4 * max(1, TILE // (4 * X.shape[1]))
+        for start in range(0, len(samples), step):
+            tile = np.ascontiguousarray(X[samples[start : start + step]], dtype=np.float64)
+            add_samples(tile, np.arange(len(tile)), 1.0, sums)
+    if not sums[SQUARES].max() < LARGEST_SQUARES:
+        column = int(np.argmin(sums[SQUARES] < LARGEST_SQUARES))
+        row = samples[np.argmax(np.abs(X[samples, column]))]  # NaN counts as the largest.
+        raise ValueError(_bad_value(X[row, column], row, column))
+    return Moments(len(samples), sums)
+
+
+def _bad_value(value: float, row: int, column: int) -> str:
+    if np.isnan(value):
+        return f"X[{row}, {column}] is NaN; impute missing values first"
+    if np.isinf(value):
+        return f"X[{row}, {column}] = {value}, and X may not contain infinity"
+    return f"X[{row}, {column}] = {value} is too large to square; rescale that feature"
+
+
+def contrast(first: Moments, second: Moments) -> Contrast:
+    """Score every feature between two classes, which have three samples or more between them."""
+    scores, spread = np.empty(first.sums.shape[1]), np.empty(first.sums.shape[1])
+    varying = two_class_scores(first.sums, first.size, second.sums, second.size, scores, spread)
+    return Contrast(scores, spread, varying)
