@@ -1,0 +1,173 @@
+"""Run numbered tasks on threads and MPI ranks, with one seed, progress and checkpoints.
+
+A task's result must depend only on its number and the seed. Then no split of the work, and no
+interruption, changes a bit of the answer.
+"""
+
+import math
+import numbers
+import secrets
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._checks import check_memory
+from .._threads import check_workers
+from . import dispatch, ranks
+from .crew import Backlog, Crew, Work
+from .ledger import Checkpoint, Ledger
+from .store import FilePath
+
+
+def check_seed(rng: Any) -> int | None:
+    """Return the 64-bit seed that an int or a Generator stands for, or None for None."""
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(2**53))
+    if rng is None:
+        return None
+    if not isinstance(rng, numbers.Integral) or isinstance(rng, bool):
+        raise TypeError(f"rng = {rng!r} is not an integer seed or a numpy.random.Generator")
+    if (seed := int(rng)) < 0:
+        raise ValueError(f"rng = {rng} is negative")
+    return seed if seed < 2**64 else derive_seed(seed)
+
+
+def derive_seed(seed: int, *keys: int) -> int:
+    """Return the seed of an independent stream, such as one cell's of a map."""
+    return int(np.random.SeedSequence(seed, spawn_key=keys).generate_state(1, np.uint64)[0])
+
+
+class Driver:
+    """One job: its `seed`, its threads and ranks, and optionally its file.
+
+    Every rank makes the same calls, inside ``with ranks.together(comm)``, and gets the same results.
+    With a `path`, the job resumes from its checkpoint, provided that the `content` and `parameters`
+    are the same. If it has already finished, `stored` holds the file's fields.
+    """
+
+    def __init__(
+        self,
+        rng: Any = None,
+        workers: int = -1,
+        comm: Any = None,
+        *,
+        path: FilePath | None = None,
+        content: str = "result",
+        parameters: Mapping[str, Any] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        self.comm = ranks.check_comm(comm)
+        with ranks.together(self.comm):
+            self.threads, seed = check_workers(workers), check_seed(rng)
+            if overwrite and path is None:
+                raise ValueError("overwrite applies only with a file to write")
+        if self.comm is not None:
+            share = ranks.share_of_cores(self.comm)
+            self.threads = share if workers == -1 else self.threads
+        self._checkpoint: Checkpoint | None = None
+        if path is not None and ranks.is_root(self.comm):
+            seeded = {} if seed is None else {"seed": seed}  # With none given, the file's continues.
+            self._checkpoint = Checkpoint(path, content, {**(parameters or {}), **seeded})
+        self.seed, self.stored = ranks.on_root(self.comm, lambda: self._begin(seed, overwrite))
+
+    def _begin(self, seed: int | None, overwrite: bool) -> tuple[int, dict[str, Any] | None]:
+        seed = secrets.randbits(53) if seed is None else seed  # 53 bits survive any JSON reader.
+        if self._checkpoint is None:
+            return seed, None
+        stored = self._checkpoint.resume(overwrite)
+        return (stored or self._checkpoint.state).setdefault("seed", seed), stored
+
+    def rows(
+        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike = np.float64
+    ) -> NDArray[Any]:
+        """Return the array whose rows from start up to stop are ``work(start, stop)``.
+
+        `name` labels the progress bar and the stage's part of the checkpoint.
+        """
+        return self._stage(name, work, shape, dtype, 1)
+
+    def counts(
+        self,
+        name: str,
+        work: Callable[[int, int, int], Any],
+        shape: tuple[int, ...],
+        replicates: int,
+        dtype: DTypeLike = np.int64,
+    ) -> NDArray[Any]:
+        """Return the array whose rows are sums of ``work(row, start, stop)`` over all replicates.
+
+        The terms are integers, whose sum does not depend on how the replicates were split.
+        """
+        if shape[0] * replicates >= 2**63:
+            raise ValueError(f"replicates = {replicates} in each of {shape[0]} cells is over 2⁶³ in all")
+
+        def by_row(start: int, stop: int) -> NDArray[Any]:
+            first, last = start // replicates, (stop - 1) // replicates
+            terms = [
+                work(row, max(start - row * replicates, 0), min(stop - row * replicates, replicates))
+                for row in range(first, last + 1)
+            ]
+            return np.array(terms, dtype)
+
+        return self._stage(name, by_row, shape, dtype, replicates)
+
+    def finish(self, fields: Mapping[str, Any]) -> None:
+        """Write the job's file, if it has one: `fields`, the parameters and the seed."""
+        with ranks.together(self.comm):
+            if self._checkpoint is not None:
+                self._checkpoint.finish(fields)
+
+    def _stage(
+        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike, depth: int
+    ) -> NDArray[Any]:
+        job = (name, shape, depth)
+        first = ranks.on_root(self.comm, lambda: job)
+        with ranks.together(self.comm):
+            if job != first:
+                raise ValueError(f"the ranks were given different jobs: {first} and {job}")
+            check_memory(f"a result of shape {shape}", math.prod(shape) * np.dtype(dtype).itemsize)
+            values = np.zeros(shape, dtype)
+            ledger = Ledger(name, values, depth, self._checkpoint)
+        complete = False
+        try:
+            if self.comm is None:
+                self._run_alone(work, ledger)
+            else:
+                self._run_on_ranks(work, ledger)
+                ranks.broadcast(self.comm, values)
+            complete = True
+        finally:
+            ledger.close(complete)
+        return values
+
+    def _run_alone(self, work: Work, ledger: Ledger) -> None:
+        backlog = Backlog(ledger.missing())
+        threads = max(1, min(self.threads, backlog.size))
+        crew = Crew(work, backlog, threads, takers=threads)
+        if threads == 1:
+            for piece in crew.pieces():
+                ledger.record([piece])
+            return
+        try:
+            crew.start()
+            while not crew.wait(0.05):
+                ledger.record(crew.collect())
+            ledger.record(crew.collect())
+        finally:
+            crew.stop()
+            ranks.wait_for(lambda: crew.wait(0.05))
+        if crew.error is not None:
+            raise crew.error
+
+    def _run_on_ranks(self, work: Work, ledger: Ledger) -> None:
+        private = self.comm.Dup()  # Keeps these messages apart from the caller's own.
+        if private.rank == 0:
+            crew = Crew(work, Backlog(ledger.missing()), self.threads, self.threads * private.size)
+            dispatch.lead(private, crew, ledger.record)
+        else:
+            crew = Crew(work, Backlog(is_open=True), self.threads, self.threads)
+            dispatch.follow(private, crew)
+        private.Free()
+        ranks.agree(self.comm, crew.error)
