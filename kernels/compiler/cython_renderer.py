@@ -90,7 +90,7 @@ class _Module:
         content = f"= [{', '.join(map(_literal, values.ravel()))}]\n"
         name = f"table_{id(values)}"
         self.definitions[name] = f"cdef {values.dtype}[{values.size}] {name} {content}"
-        return f"{values.dtype}_array({name}, {len(values)}, {values.size // len(values)})"
+        return f"{values.dtype}_array(&{name}[0], {len(values)}, {values.size // len(values)})"
 
     def returns(self, function: FunctionType) -> str:
         hint = function.__annotations__["return"]
