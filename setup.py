@@ -14,6 +14,7 @@ from kernels.compiler.cython_renderer import render
 
 # Without contraction into fused multiply-adds, every build gives Numba's bits.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off"]
+FLAGS.append("--param=vect-max-version-for-alias-checks=40")  # GCC gives up on 7 arrays in a loop.
 FLAGS.append("-DCYTHON_INLINE=inline __attribute__((always_inline))")  # What `@inline` asks for.
 BUILDS = {"_portable": [] if sys.platform == "win32" else FLAGS}
 if sys.platform != "win32" and platform.machine() == "x86_64":

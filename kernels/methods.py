@@ -40,7 +40,7 @@ DEFINITIONS = {
 
 # The weight √v·log log(1/v) of cscshm2 dips at p = ½, between two peaks.
 WEIGHT_DIP, WEIGHT_PEAK = 0.1633, 0.2639
-SQRT_2PI = sqrt(2.0 * pi)
+SQRT_PI = sqrt(pi)
 
 
 class Method(NamedTuple):
@@ -80,13 +80,12 @@ def standardised_in_logs(formula: int, rank: float, n: float, p: float) -> float
 @inline
 def objective(formula: int, rank: float, n: float, p: float) -> float:
     """Return the objective when the `rank`-th smallest of `n` p-values is `p`."""
-    excess = rank - n * unpack_p(p)  # √n·d, in the notation of docs/methods.md.
     if formula in (HC, CSCSHM1, CSCSHM2):
         if not 1e-280 < p < 1.0:
             return standardised_in_logs(formula, rank, n, p)
-        variance = p * (1.0 - p)
-        hc = excess / sqrt(n * variance)
-        return hc if formula == HC else hc / iterated_log_weight(formula, log(variance))
+        hc = plain_hc(rank, n, p)
+        return hc if formula == HC else hc / iterated_log_weight(formula, log(p * (1.0 - p)))
+    excess = rank - n * unpack_p(p)
     if formula == HC2008:
         return excess / sqrt(rank * (n - rank) / n)
     if formula == KS:
@@ -102,10 +101,12 @@ def ceiling(formula: int, rank: float, n: float, p: float) -> float:
 
     An objective rises with the rank and falls with p, so in general it is its own bound.
     """
-    if formula == EXACT_BERK_JONES and rank > n * unpack_p(p):
-        # Zubkov and Serov: the binomial tail is at least the normal one at w = √(2n·KL).
-        half_square = max(divergence(rank, n - rank, p), 0.0)
-        return pack_statistic(half_square + log(2.0 + SQRT_2PI * sqrt(2.0 * half_square)))
+    if formula == EXACT_BERK_JONES:
+        # Zubkov and Serov: the binomial tail is at least the normal one at w = ±√(2n·KL).
+        kl = max(divergence(rank, n - rank, p), 0.0)
+        if rank <= n * unpack_p(p):
+            return 0.7 * exp(-kl)
+        return pack_statistic(kl + log(SQRT_PI * (sqrt(kl) + sqrt(kl + 2.0))))  # Birnbaum's bound.
     value = objective(formula, rank, n, p)
     if formula == CSCSHM2:  # Its weight makes it rise with p in two corners.
         q, plain = rank / n, unpack_p(p)
@@ -114,3 +115,15 @@ def ceiling(formula: int, rank: float, n: float, p: float) -> float:
         if q < 0.19:
             return max(value, sqrt(n) * (q - max(plain, 0.5)) / WEIGHT_PEAK)
     return value
+
+
+@inline
+def falls_up_to(formula: int, q: float, p: float) -> bool:
+    """Tell whether the objective at rank q·n is no smaller at any p-value below `p`."""
+    return formula != CSCSHM2 or p <= (0.1 if q > 0.81 else 0.5 if q < 0.19 else inf)
+
+
+@inline
+def plain_hc(rank: float, n: float, p: float) -> float:
+    """Return Higher Criticism's objective at a p-value well inside (0, 1). It has no branch."""
+    return (rank - n * p) / sqrt(n * (p * (1.0 - p)))

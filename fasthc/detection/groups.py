@@ -1,0 +1,83 @@
+"""Sets of scores, given by a label for each score or by the indices of each set."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..kernels.transforms import order_by_code
+
+Indices = NDArray[np.int64]
+
+
+class Groups(NamedTuple):
+    """Sets in the order of their labels. Each is a run of the scores, once those are put in `order`."""
+
+    labels: NDArray[Any]
+    starts: Indices
+    lengths: Indices
+    order: Indices | None  # None if the scores need no reordering.
+
+    def members(self, group: int) -> Indices:
+        """Return the positions of one set's scores."""
+        start, stop = self.starts[group], self.starts[group] + self.lengths[group]
+        return np.arange(start, stop) if self.order is None else self.order[start:stop]
+
+
+def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
+    """Lay out the sets among `length` scores."""
+    if isinstance(groups, Mapping):
+        return _from_indices(groups, length, name)
+    labels = np.asarray(groups)
+    if labels.dtype.kind == "U" and not isinstance(groups, np.ndarray):
+        labels = np.asarray(groups, dtype=object)  # Or NaN and numbers would become text.
+    if labels.shape != (length,):
+        raise ValueError(
+            f"{name} has shape {labels.shape}; it needs one label for each of {length} values"
+        )
+    if labels.dtype.kind in "iuUS":  # Labels that come in runs need no hashing.
+        starts = np.flatnonzero(labels[1:] != labels[:-1]) + 1
+        if len(starts) < length // 2 or (labels[1:] >= labels[:-1]).all():
+            starts = np.concatenate([[0], starts])
+            names, first = np.unique(labels[starts], return_index=True)
+            if len(names) == len(starts):
+                return Groups(names, starts[first], np.diff(starts, append=length)[first], None)
+    return _from_scattered(labels, name)
+
+
+def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
+    import pandas as pd
+
+    codes, names = pd.factorize(labels, sort=True)
+    if codes.min() < 0:
+        raise ValueError(f"{name}[{codes.argmin()}] = {labels[codes.argmin()]} is not a label")
+    lengths = np.bincount(codes)
+    starts, order = np.cumsum(lengths) - lengths, np.empty(len(codes), np.int64)
+    order_by_code(codes, starts.copy(), order)
+    return Groups(np.asarray(names), starts, lengths, order)
+
+
+def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
+    if not groups:
+        raise ValueError(f"{name} is empty")
+    try:
+        names = sorted(groups)
+    except TypeError as error:
+        raise TypeError(f"the labels of {name} cannot be sorted: {error}") from error
+    sets = [_as_indices(groups[label], f"{name}[{label!r}]") for label in names]
+    lengths = np.array([len(members) for members in sets])
+    starts, order = np.cumsum(lengths) - lengths, np.concatenate(sets, dtype=np.int64, casting="unsafe")
+    if order.size and order.view(np.uint64).max() >= length:
+        first = np.argmax(order.view(np.uint64) >= length)
+        label = names[np.searchsorted(starts, first, side="right") - 1]
+        raise ValueError(f"{name}[{label!r}] holds the index {order[first]}, outside 0 to {length - 1}")
+    plain = all(isinstance(label, int | float | np.number) for label in names)
+    return Groups(np.array(names) if plain else np.fromiter(names, object), starts, lengths, order)
+
+
+def _as_indices(members: Any, name: str) -> NDArray[Any]:
+    indices = np.asarray(sorted(members) if isinstance(members, set | frozenset) else members)
+    if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise TypeError(f"{name} is not a sequence of integer indices")
+    return indices

@@ -1,0 +1,148 @@
+"""Users' scores as the kernels take them, and the errors that say what is wrong with them."""
+
+import math
+import numbers
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import check_choice, check_number
+from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, T, Z, key_limits
+
+KINDS = {"p": P, "logp": LOGP, "neglog10p": NEGLOG10P, "z": Z, "t": T, "chi2": CHI2}
+ALTERNATIVES = ("two-sided", "greater", "less")
+NAN_POLICIES = ("raise", "omit", "propagate")
+COMPLAINTS = {
+    P: 'is not a p-value; for z-scores pass kind="z"',
+    LOGP: 'is not the logarithm of a p-value; for −log10 p pass kind="neglog10p"',
+    NEGLOG10P: 'is not −log10 of a p-value; for log p pass kind="logp"',
+    CHI2: 'is not a χ² statistic; for z-scores pass kind="z"',
+}
+MAX_DF = 1e9  # Of χ², whose tail takes √df steps.
+
+Scores = NDArray[np.floating[Any]]
+
+
+class Rows(NamedTuple):
+    """An array's samples along one axis, located in its memory without a copy."""
+
+    flat: Scores
+    starts: NDArray[np.int64]  # Where each sample begins; it has the shape of the other axes.
+    step: int
+    length: int
+
+
+def check_scale(kind: Any, alternative: Any = None, df: Any = None) -> Scale:
+    """Return the kernels' description of a kind of score."""
+    code = KINDS[check_choice("kind", kind, KINDS)]
+    if alternative is not None and code not in (Z, T):
+        raise ValueError(f"alternative = {alternative!r} applies to kind 'z' or 't', not {kind!r}")
+    if df is not None and code not in (T, CHI2):
+        raise ValueError(f"df = {df!r} applies to kind 't' or 'chi2', not {kind!r}")
+    if code in (T, CHI2):
+        if df is None:
+            raise ValueError(f"kind = {kind!r} needs df, the degrees of freedom")
+        if np.ndim(df):
+            raise TypeError(
+                'df must be one number; for several pass pvalues(..., log=True) as kind="logp"'
+            )
+        df = check_number("df", df, 0, math.inf if code == T else MAX_DF, "(]")
+    side = check_choice("alternative", "two-sided" if alternative is None else alternative, ALTERNATIVES)
+    sign = 1.0 if code in (P, LOGP) or side == "less" else -1.0
+    return Scale(code, sign, code in (Z, T) and side == "two-sided", df or 0.0)
+
+
+def element(name: str, array: NDArray[Any], flat_index: Any) -> str:
+    """Return text such as ``x[2, 17] = 1.7`` for an error message."""
+    index = np.unravel_index(flat_index, array.shape)
+    value = array[index]
+    shown = repr(str(value)) if isinstance(value, str) else str(value)
+    return f"{name}[{', '.join(map(str, index))}] = {shown}" if index else f"{name} = {shown}"
+
+
+def as_scores(x: Any, name: str = "x") -> Scores:
+    """Return `x` as a float32 or float64 array, not copied if it is one. Masked values become NaN."""
+    try:
+        array = np.asarray(x)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array; for ragged sets pass groups") from error
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    if array.dtype.kind not in "fiu":
+        array = _from_objects(array if isinstance(x, np.ndarray) else np.asarray(x, dtype=object), name)
+    single = array.dtype.kind == "f" and array.itemsize == 4
+    array = array.astype(np.float32 if single else np.float64, copy=False)
+    if not array.flags.aligned or any(stride % array.itemsize for stride in array.strides):
+        array = array.copy()
+    mask = mask_of(x)
+    return array if mask is None else np.where(mask, np.nan, array)
+
+
+def mask_of(x: Any) -> NDArray[np.bool_] | None:
+    """Return the mask of a masked array that hides something."""
+    subclass = isinstance(x, np.ndarray) and type(x) is not np.ndarray  # Spares importing numpy.ma.
+    return np.ma.getmaskarray(x) if subclass and np.ma.is_masked(x) else None
+
+
+def _from_objects(array: NDArray[Any], name: str) -> Scores:
+    values = np.empty(array.size)
+    for i, value in enumerate(array.flat):
+        if value is None or str(value) == "<NA>":
+            value = math.nan
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise TypeError(f"{element(name, array, i)} is not a real number")
+        values[i] = value
+    return values.reshape(array.shape)
+
+
+def keys_of(scores: Scores, scale: Scale) -> NDArray[np.float64]:
+    """Return a new C-ordered array of keys, which rise with the scores' p-values."""
+    keys = np.empty(scores.shape)
+    return np.multiply(np.abs(scores, out=keys) if scale.two_sided else scores, scale.sign, out=keys)
+
+
+def check_values(x: Any, scores: Scores, scale: Scale, nan_policy: str, name: str = "x") -> None:
+    """Name the first of ``scores = as_scores(x)`` that is invalid, or NaN against the policy."""
+    low, high = sorted(limit * scale.sign for limit in key_limits(scale))
+    if not scale.two_sided and (
+        np.fmin.reduce(scores, axis=None) < low or np.fmax.reduce(scores, axis=None) > high
+    ):
+        first = np.argmax((scores < low) | (scores > high))
+        raise ValueError(f"{element(name, scores, first)} {COMPLAINTS[scale.kind]}")
+    if nan_policy == "raise" and np.isnan(scores.min()):
+        missing = unmasked_nan(x, scores)
+        if missing.any():
+            advice = 'to leave such values out pass nan_policy="omit"'
+            raise ValueError(f"{element(name, scores, missing.argmax())} is missing; {advice}")
+
+
+def unmasked_nan(x: Any, scores: Scores) -> NDArray[np.bool_]:
+    """Return where `x` holds NaN, apart from what its mask hides."""
+    mask = mask_of(x)
+    return np.isnan(scores) if mask is None else np.isnan(scores) & ~mask
+
+
+def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
+    """Return a view with `axis` last; None takes all values as one sample."""
+    if axis is None or (array.ndim == 0 and axis in (0, -1)):
+        return array.reshape(-1)
+    if not isinstance(axis, int | np.integer) or not -array.ndim <= axis < array.ndim:
+        raise ValueError(f"axis = {axis!r} is not an axis of {name}, whose shape is {array.shape}")
+    return array if axis in (-1, array.ndim - 1) else np.moveaxis(array, axis, -1)
+
+
+def rows_of(scores: Scores) -> Rows:
+    """Locate the samples along the last axis, whatever the array's strides."""
+    *outer, length = scores.shape
+    if scores.flags.c_contiguous:
+        return Rows(scores.reshape(-1), np.arange(0, scores.size, length).reshape(outer), 1, length)
+    steps = [stride // scores.itemsize for stride in scores.strides]
+    reach = [step * (size - 1) for step, size in zip(steps, scores.shape, strict=True)]
+    lowest_first = scores[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
+    span = (1 + sum(map(abs, reach)),)
+    flat = np.lib.stride_tricks.as_strided(lowest_first, span, (scores.itemsize,), writeable=False)
+    starts = np.array(-sum(min(distance, 0) for distance in reach))
+    for size, step in zip(outer, steps, strict=False):
+        starts = np.add.outer(starts, step * np.arange(size))
+    return Rows(flat, starts, steps[-1], length)

@@ -1,0 +1,229 @@
+"""The statistic of a sample, and the objective whose maximum it is."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._checks import check_choice, check_memory, check_method, pair_methods
+from .._threads import check_workers, thread_map
+from ..kernels import scan
+from ..kernels.compiler import specialise
+from ..kernels.methods import Method, last_rank
+from ..kernels.packed import HUGE, unpack_statistic
+from ..kernels.tails import Scale
+from ..kernels.transforms import fill_curves
+from .maxima import TASK, check_n_tests, find_maxima, new_scratch, sort_and_maximise
+from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, keys_of, unmasked_nan
+
+Methods = str | Sequence[str]
+Alpha0 = float | Sequence[float]
+
+FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
+REUSED = 1 << 14  # Scratch for samples up to this length is kept for the next call.
+_spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _plan(
+    dtype: Any, method: Any, alpha0: Any, kind: Any, alternative: Any, df: Any, nan_policy: Any
+) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
+    """Check one set of options once, so that a call in a hot loop only looks it up."""
+    if dtype not in FLOATING or not isinstance(method, str):
+        return None
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    options = (*check_method(method, alpha0), *check_scale(kind, alternative, df))
+    return specialise(scan.row_maximum, FLOATING[dtype]), options
+
+
+def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, float, int] | None:
+    """Return the maximum of a plain, valid, complete vector with the least overhead; otherwise None."""
+    if type(x) is not np.ndarray or x.ndim != 1 or x.flags.num & 0x101 != 0x101:  # Contiguous, aligned.
+        return None
+    try:
+        plan = _plan(x.dtype, *options)
+    except TypeError:  # An option cannot be hashed, or is wrong.
+        return None
+    if plan is None:
+        return None
+    length = len(x)
+    if length > REUSED:
+        found = plan[0](x, *new_scratch(length), presorted, 0, *plan[1])
+    else:
+        try:
+            scratch = _spare_scratch.pop()
+        except IndexError:
+            scratch = new_scratch(REUSED)
+        found = plan[0](x, *scratch, presorted, 0, *plan[1])
+        _spare_scratch.append(scratch)
+    if found[3] == scan.CROWDED:
+        found = sort_and_maximise(x, Method(*plan[1][:3]), Scale(*plan[1][3:]), 0)
+    return found if found[3] == length > 1 else None
+
+
+def check_methods(method: Any, alpha0: Any) -> list[Method]:
+    """Return the kernels' form of one method or of several."""
+    return [check_method(*pair) for pair in pair_methods(method, alpha0)]
+
+
+def unpacked(packed: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return packed statistics as the nearest doubles."""
+    values = packed.copy()
+    huge = values > HUGE
+    values[huge] = [unpack(value) for value in values[huge].tolist()]
+    return values
+
+
+def unpack(packed: float) -> float:
+    """Return a packed statistic as the nearest double. Python's exp raises where C's gives infinity."""
+    try:
+        return unpack_statistic(packed)
+    except OverflowError:
+        return np.inf
+
+
+def per_method(values: NDArray[Any], method: Methods) -> Any:
+    """Drop the leading axis unless several methods were asked for, and return a scalar for no axes."""
+    values = values[0] if isinstance(method, str) else values
+    return values.item() if values.ndim == 0 else values
+
+
+def statistic(
+    x: ArrayLike,
+    method: Methods = "hc",
+    *,
+    alpha0: Alpha0 = 0.5,
+    kind: str = "p",
+    alternative: str | None = None,
+    df: float | None = None,
+    axis: int | None = -1,
+    groups: Any = None,
+    n_tests: int | None = None,
+    presorted: bool = False,
+    nan_policy: str = "raise",
+    workers: int = 1,
+) -> Any:
+    """Return Higher Criticism, or a relative of it, for each sample of scores.
+
+    Parameters
+    ----------
+    x : array_like
+        The scores, in any order. Masked values are left out.
+    method : str or sequence of str
+        ``"hc"``, ``"hc2008"``, ``"cscshm1"`` or ``"cscshm2"``, each also with the suffix ``"_plus"``;
+        ``"ks"``, ``"berk_jones"`` or ``"exact_berk_jones"``. A sequence adds a leading axis.
+    alpha0 : float, or one for each method
+        The fraction of the ranks that is searched, from the most significant.
+    kind : {"p", "logp", "neglog10p", "z", "t", "chi2"}
+        What the scores are. The last two need `df`.
+    alternative : {"two-sided", "greater", "less"}
+        For z and t scores only; two-sided by default.
+    df : float
+        The degrees of freedom.
+    axis : int or None
+        The axis along which a sample lies; None takes all values as one.
+    groups : array_like or mapping
+        A label for each score, or the indices of each set by label; those may overlap. The result
+        gains a last axis, in the order of the sorted labels.
+    n_tests : int
+        The number of tests made, if `x` holds only the most significant of them.
+    presorted : bool
+        Whether the scores come most significant first, which is quicker. It is checked.
+    nan_policy : {"raise", "omit", "propagate"}
+        Whether NaN is an error, is left out of n, or makes its sample's result NaN.
+    workers : int
+        Threads that share the samples; −1 uses every core.
+
+    Returns
+    -------
+    float or ndarray
+
+    References
+    ----------
+    Donoho and Jin (2004), Annals of Statistics 32, 962–994.
+
+    Examples
+    --------
+    >>> round(statistic([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]), 3)
+    2.917
+    """
+    if axis == -1 and groups is None and n_tests is None and workers == 1:
+        found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
+        if found is not None:
+            return found[0] if found[0] <= HUGE else unpack(found[0])
+    maxima = find_maxima(
+        x,
+        check_methods(method, alpha0),
+        check_scale(kind, alternative, df),
+        axis=axis,
+        groups=groups,
+        n_tests=n_tests,
+        presorted=presorted,
+        nan_policy=nan_policy,
+        workers=workers,
+    )
+    return per_method(unpacked(maxima.packed), method)
+
+
+def objective(
+    x: ArrayLike,
+    method: Methods = "hc",
+    *,
+    alpha0: Alpha0 = 0.5,
+    kind: str = "p",
+    alternative: str | None = None,
+    df: float | None = None,
+    axis: int | None = -1,
+    n_tests: int | None = None,
+    presorted: bool = False,
+    nan_policy: str = "raise",
+    workers: int = 1,
+) -> NDArray[np.float64]:
+    """Return the curve whose maximum is `statistic`, with ranks 1 to ⌊α0·n⌋ in place of `axis`.
+
+    The options are those of `statistic`. The curve is NaN at ranks that are not searched: those
+    that a ``_plus`` method skips, and those past the last of a shorter sample or a smaller α0.
+
+    Examples
+    --------
+    >>> objective([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]).round(2)
+    array([1.53, 2.7 , 2.25, 2.92])
+    """
+    methods, scale = check_methods(method, alpha0), check_scale(kind, alternative, df)
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    scores, workers = as_scores(x), check_workers(workers)
+    samples = along(scores, axis)
+    check_memory("the objective", 8.0 * scores.size * len(methods))
+    check_values(x, scores, scale, nan_policy)
+    length = samples.shape[-1]
+    counts = np.full(samples.shape[:-1], length)
+    if presorted or length == 1 or np.isnan(scores.min()):
+        found = find_maxima(
+            x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy
+        )
+        counts = found.count[0]
+        if nan_policy == "propagate":
+            counts = counts * ~along(unmasked_nan(x, scores), axis).any(axis=-1)
+    counts = counts.reshape(-1)
+    most = int(counts.max()) or length
+    tests = check_n_tests(n_tests, most)
+    width = min(max(last_rank(each, tests or most) for each in methods), most)
+    out, table = np.empty((len(methods), len(counts), width)), samples.reshape(-1, length)
+
+    def work(start: int) -> None:
+        task = slice(start, start + 1 + TASK // length)
+        keys = keys_of(table[task], scale)
+        if not presorted or counts.min() < length:
+            if length > 512 and 4 * width < 3 * length:
+                keys.partition(width)
+                keys = keys[:, :width]
+            keys.sort()
+        for curves, each in zip(out[:, task], methods, strict=True):
+            curves[:] = keys[:, :width]
+            fill_curves(curves.reshape(-1), counts[task], each, scale, tests)
+
+    list(thread_map(work, range(0, len(counts), 1 + TASK // length), workers))
+    out = out.reshape(len(methods), *samples.shape[:-1], width)
+    return per_method(out if axis is None else np.moveaxis(out, -1, axis + (axis >= 0)), method)
