@@ -1,0 +1,198 @@
+"""Read tables as people have them, in one pass and a batch at a time, and write results."""
+
+import io
+import itertools
+import lzma
+import sys
+import tarfile
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.io.common import get_handle
+
+from .._threads import thread_map, usable_cores
+from .header import find_layout, simplified
+from .rows import Batch, RowError, RowReader
+
+BATCH = 2**22  # Characters parsed at a time.
+BATCH_PER_COLUMN = 2**12  # The same for wide tables, as pandas pays for each column of each batch.
+MOST_THREADS = 4
+LONGEST_CELL = 1000  # Lines that one quoted cell may span.
+DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+
+Columns = tuple[NDArray[np.float64], list[NDArray[Any]]]
+
+
+class Table(ABC):
+    """A file's columns, to be read once. Rows of data and columns count from 0."""
+
+    def __init__(self, source: str, names: Sequence[str], numeric: Sequence[bool], start: int) -> None:
+        self.source = source
+        self.names = [name or f"column {i + 1}" for i, name in enumerate(names)]
+        self.numeric = list(numeric)  # Whether a column's first rows are mostly numbers.
+        self.underflows: dict[int, float] = {}  # By row, the logs of what `small` found below 1e-308.
+        self.comments = 0  # Lines among the data that were skipped for starting with #.
+        self._start = start
+        self._skipped = np.empty(0, np.int64)
+
+    @abstractmethod
+    def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
+        """Return the columns `numbers` as a matrix, NaN where missing, and each of `texts` as str.
+
+        With `small`, a lone column's values near 0 keep their relative accuracy.
+        """
+
+    def find(self, name: str) -> int:
+        """Return the column with this name, in any letter case, or else at this place from 1."""
+        for form in (str, str.casefold, simplified):
+            matches = [i for i, own in enumerate(self.names) if form(own) == form(name) != ""]
+            if len(matches) == 1:
+                return matches[0]
+            if matches:
+                places = " and ".join(str(i + 1) for i in matches)
+                raise ValueError(f"{self.source}: columns {places} are all {name!r}; give one's number")
+        if name.isdecimal() and 1 <= int(name) <= len(self.names):
+            return int(name) - 1
+        raise ValueError(f"{self.source} has no column {name!r}; {self.listing()}")
+
+    def listing(self) -> str:
+        """Name the columns, for an error."""
+        more = f" and {len(self.names) - 30:,} more" if len(self.names) > 30 else ""
+        return f"its columns are {', '.join(map(repr, self.names[:30]))}{more}"
+
+    def row_number(self, row: int) -> int:
+        """Return the number that a spreadsheet shows beside a row of data."""
+        before = self._skipped - np.arange(len(self._skipped))
+        return int(self._start + row + np.searchsorted(before, row, side="right") + 1)
+
+    def where(self, row: int, column: int) -> str:
+        """Name a cell, for an error."""
+        return f"{self.source}, row {self.row_number(row)}, column {self.names[column]!r}"
+
+
+class TextTable(Table):
+    """Delimited or space-aligned text, perhaps compressed."""
+
+    def __init__(self, path: str, expected: Collection[str]) -> None:
+        source = "standard input" if path == "-" else path
+        self._batch = BATCH
+        self._texts = self._load(path, source)
+        head: list[bytes] = []
+
+        def lines() -> Iterator[str]:
+            for text in self._texts:
+                head.append(text)
+                yield from map(bytes.decode, io.BytesIO(text))
+
+        self._layout = layout = find_layout(lines(), expected)
+        if not layout.names:
+            raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
+        rest = b"".join(head).split(b"\n", layout.start)[-1]
+        self._texts = itertools.chain([rest], self._texts)
+        super().__init__(source, layout.names, layout.numeric, layout.start)
+
+    def _load(self, path: str, source: str) -> Iterator[bytes]:
+        """Yield the file in batches of whole rows, as UTF-8 with plain newlines."""
+        # An absolute path is never taken for a URL. pandas does not know bgzip's suffix.
+        origin = sys.stdin.buffer if path == "-" else Path(path).absolute()
+        compression = "gzip" if path.lower().endswith(".bgz") else "infer"
+        try:
+            with get_handle(origin, "rb", compression=compression, is_text=False) as opened:
+                stream = io.TextIOWrapper(opened.handle, "utf-8-sig")
+                while text := whole_rows(stream, self._batch):
+                    if b"\0" in text:
+                        raise UnicodeError
+                    yield text
+        except UnicodeError:
+            raise ValueError(
+                f"{source} is not UTF-8 text; save it as CSV in UTF-8, or if it is compressed give "
+                "it by a name that ends in .gz, .bz2, .xz or .zip"
+            ) from None
+        except DAMAGED as error:
+            raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
+
+    def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
+        self._batch = max(BATCH, BATCH_PER_COLUMN * len(numbers))
+        reader = RowReader(self._layout, numbers, texts, small)
+        batches: list[Batch] = []
+        skipped, lines, rows = [], 0, 0
+        try:
+            for batch in thread_map(reader.read, self._texts, min(usable_cores(), MOST_THREADS)):
+                blank = np.flatnonzero(batch.skipped)
+                for row, log in batch.underflows.items():
+                    self.underflows[rows + row - int(np.searchsorted(blank, row))] = log
+                self.comments += batch.comments
+                skipped.append(lines + blank)
+                batches.append(batch.without_skipped())
+                lines += len(batch.skipped)
+                rows += len(batch.skipped) - len(blank)
+        except RowError as error:
+            row, column, fault = error.args
+            cell = "" if column is None else f", column {self.names[column]!r}"
+            raise ValueError(
+                f"{self.source}, row {self._start + lines + row + 1}{cell}: {fault}"
+            ) from None
+        self._skipped = np.concatenate(skipped)
+        labels = [np.concatenate(parts) for parts in zip(*(b.texts for b in batches), strict=True)]
+        return np.concatenate([batch.numbers for batch in batches]), labels
+
+
+def whole_rows(stream: io.TextIOBase, size: int) -> bytes:
+    """Read about `size` characters, on to the end of a line that is outside quotes."""
+    text = (stream.read(size) + stream.readline()).encode()
+    if b'"' in text and np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')) % 2:
+        for line in itertools.islice(stream, LONGEST_CELL):
+            text += line.encode()
+            if line.count('"') % 2:
+                break
+    return text if text.endswith(b"\n") or not text else text + b"\n"
+
+
+class ArrayTable(Table):
+    """A .npy file: a vector, a matrix or records."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            array = np.lib.format.open_memmap(path, mode="r")
+        except ValueError as error:
+            raise ValueError(f"{path} is not a .npy file of numbers: {error}") from None
+        if array.ndim not in ((1,) if array.dtype.names else (1, 2)):
+            raise ValueError(f"{path} has shape {array.shape}, which is neither a column nor a table")
+        fields = array.dtype.names or ()
+        self._columns = [array[name] for name in fields] or list(np.atleast_2d(array.T))
+        numeric = [column.dtype.kind in "fiu" and column.ndim == 1 for column in self._columns]
+        super().__init__(path, fields or [""] * len(numeric), numeric, 0)
+
+    def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
+        for i in numbers:
+            if not self.numeric[i]:
+                raise ValueError(f"{self.where(0, i)}: {self._columns[i].dtype} is no real number")
+        labels = [self._columns[i].astype(str).astype(object) for i in texts]
+        return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels
+
+
+def open_table(path: str | Path, expected: Collection[str] = ()) -> Table:
+    """Open a file, or standard input for "-". `expected` names columns that help to find the header."""
+    name = str(path)
+    return ArrayTable(name) if name.lower().endswith(".npy") else TextTable(name, expected)
+
+
+def write_csv(path: str | Path, columns: Mapping[str, Any]) -> None:
+    """Write columns as CSV, or as TSV if the name says so, with no text that a spreadsheet runs."""
+    frame = pd.DataFrame({defused(name): column for name, column in columns.items()})
+    for name in frame.select_dtypes(exclude=["number", "bool"]):
+        frame[name] = frame[name].map(defused)
+    separator = "\t" if ".tsv" in Path(path).suffixes else ","
+    frame.to_csv(Path(path).absolute(), sep=separator, index=False, na_rep="NA")
+
+
+def defused(cell: Any) -> Any:
+    """Put an apostrophe before text that a spreadsheet would take for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
