@@ -63,7 +63,7 @@ class RowReader:
             row = next((i for i, line in enumerate(text.split(b"\n")) if line.count(b'"') % 2), 0)
             raise RowError(row, None, "a quotation mark is not closed")
         width, numbers = len(self.layout.names), frame[list(self.numbers)]
-        whole = (frame[width] == END).to_numpy()
+        whole = frame[width].to_numpy() == END.encode()
         parsed = all(dtype.kind == "f" for dtype in numbers.dtypes)
         values = numbers.to_numpy(float, copy=True) if parsed else np.full(numbers.shape, np.nan)
         texts = [labels(frame[column]) for column in self.texts]
@@ -89,7 +89,7 @@ class RowReader:
         separator, width = self.layout.separator, len(self.layout.names)
         header = ((END + separator) * width + END + "\n").encode()
         marked = text.replace(b"\n", f"{separator}{END}\n".encode())
-        dtypes = dict.fromkeys(self.numbers, dtype) | dict.fromkeys([*self.texts, width], "category")
+        dtypes = dict.fromkeys(self.numbers, dtype) | dict.fromkeys(self.texts, object) | {width: "S2"}
         try:
             frame = pd.read_csv(
                 io.BytesIO(header + marked),
@@ -170,6 +170,6 @@ class RowReader:
 
 
 def labels(column: Any) -> NDArray[Any]:
-    """Return a categorical column as stripped text, with equal cells sharing one string."""
-    names = [name.replace(INNER_NEWLINE, "\n").strip() for name in column.cat.categories]
-    return np.array([*names, ""], object)[column.cat.codes.to_numpy()]
+    """Return a column as stripped text, with equal cells sharing one string."""
+    codes, names = pd.factorize(column)
+    return np.array([name.replace(INNER_NEWLINE, "\n").strip() for name in names], object)[codes]
