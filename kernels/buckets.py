@@ -71,7 +71,7 @@ def drop_nan(scale: Scale, keys: OutFloats) -> int:
 
 
 def load(x: Vector, row: Row, offset: int, scale: Scale, keys: OutFloats) -> int:
-    """Fill `keys` from `offset` in `row`, leaving out NaN. Return their number, or −1 if one is invalid."""
+    """Fill `keys` from `offset` in `row`, without NaN. Return their number; −1 if one is invalid."""
     keys = keys[: row.length - offset]
     clean = read_keys(x, Row(row.start + offset * row.step, row.step, len(keys)), scale, keys)
     return len(keys) if clean else drop_nan(scale, keys)
@@ -79,7 +79,7 @@ def load(x: Vector, row: Row, offset: int, scale: Scale, keys: OutFloats) -> int
 
 @inline
 def code_of(floor: int, key: float) -> int32:
-    """Return 32 bits that rise with the key. Each step is cast back so that the loop vectorises narrow."""
+    """Return 32 bits that rise with the key. Each step is cast back, to keep vector lanes narrow."""
     top = int32(float_to_bits(key) >> 32)
     return int32(max(int32(int32(top & MAGNITUDE) - int32(floor)), int32(0)) ^ int32(top >> 31))
 
@@ -119,7 +119,7 @@ def fill_edges(grid: Grid, scale: Scale, edges: OutFloats) -> None:
     for bucket in range(len(edges)):
         steps = bucket - grid.origin
         code = grid.knee + (steps << grid.fine if steps >= 0 else -(-steps << grid.coarse))
-        size = bits_to_float((abs(code) + grid.floor) << 32) if code != 0 else 0.0
+        size = bits_to_float((max(code, -code) + grid.floor) << 32) if code != 0 else 0.0
         edges[bucket] = min(max(-size if code < 0 else size, low), high)
     edges[0] = low
 

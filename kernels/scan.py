@@ -205,7 +205,7 @@ def row_maximum(
     two_sided: bool,
     df: float,
 ) -> tuple[float, int, float, int]:
-    """Return the `Best` of a whole array and its count. Records would double the cost of a short call."""
+    """Return the `Best` of a whole array and its count. Records would slow a short call."""
     method, scale = Method(formula, plus, alpha0), Scale(kind, sign, two_sided, df)
     best, count = any_maximum(
         x, Row(0, 1, len(x)), method, scale, Order(presorted, n_tests), floats, ints

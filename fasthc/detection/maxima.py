@@ -75,7 +75,8 @@ def sort_and_maximise(
         keys = keys[:last]
     keys.sort()
     as_keys = scale if scale.two_sided else scale._replace(sign=1.0)
-    found = scan.row_maximum(keys[:last], *new_scratch(last), True, n, *method, *as_keys)
+    options: tuple[Any, ...] = (*method, *as_keys)
+    found = scan.row_maximum(keys[:last], *new_scratch(last), True, n, *options)
     return *found[:3], count
 
 

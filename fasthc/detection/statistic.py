@@ -198,7 +198,7 @@ def objective(
     check_memory("the objective", 8.0 * scores.size * len(methods))
     check_values(x, scores, scale, nan_policy)
     length = samples.shape[-1]
-    counts = np.full(samples.shape[:-1], length)
+    counts: NDArray[np.int64] = np.full(samples.shape[:-1], length)
     if presorted or length == 1 or np.isnan(scores.min()):
         found = find_maxima(
             x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy

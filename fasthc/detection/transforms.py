@@ -93,8 +93,8 @@ def pvalues(
         check_values(x, scores, scale, nan_policy)
     if not direct:
         result[...] = target
-    if out is None and mask_of(x) is not None:
-        return np.ma.masked_array(result, mask_of(x), copy=True)
+    if out is None and (mask := mask_of(x)) is not None:
+        return np.ma.masked_array(result, mask.copy())
     return result[()] if out is None else out
 
 

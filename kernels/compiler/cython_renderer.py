@@ -25,7 +25,7 @@ cimport numpy as cnp
 from libc cimport math
 from libc.string cimport memcpy
 cnp.import_array()
-ctypedef bint boolean
+ctypedef int boolean  # Not bint: a variable that adds a bint to an integer is inferred as an object.
 """
 ARRAY = """\
 ctypedef cnp.{0}_t {0}
@@ -54,7 +54,7 @@ cdef inline {1} types_{0}({2} x) noexcept nogil:
 
 def _literal(value: Any) -> str:
     if isinstance(value, bool):
-        return str(value)
+        return f"(<boolean>{int(value)})"
     if isinstance(value, int | np.integer):
         return f"({value}{'ULL' if isinstance(value, np.uint64) else 'LL'})"
     special = {"inf": "math.INFINITY", "-inf": "(-math.INFINITY)", "nan": "math.NAN"}
@@ -114,7 +114,7 @@ class _Module:
     def unpack(self, kind: Kind, value: str) -> str:
         """Return the expression that turns a Python object into its C counterpart."""
         if isinstance(kind, str):
-            return f"<{kind}>{value}"
+            return f"<{'bint' if kind == 'boolean' else kind}>{value}"
         if isinstance(kind, Array):
             return f"{kind.dtype}_unpack({value}, {kind.ndim}, {kind.readonly})"
         fields = (self.unpack(k, f"{value}[{i}]") for i, k in enumerate(members(kind).values()))
@@ -207,6 +207,8 @@ class _Lower(ast.NodeTransformer):
         arguments = [self.visit(argument) for argument in node.args]
         if name == "len":
             return _code("{}.rows", *arguments)
+        if callee is bool:
+            return _code("(<boolean><bint>{})", *arguments)
         if callee in SCALARS:
             return _code(f"(<{SCALARS[callee]}>{{}})", *arguments)
         if callee in (math.floor, math.ceil):
@@ -220,6 +222,15 @@ class _Lower(ast.NodeTransformer):
         elif getattr(callee, "__module__", None) == "math":
             name = f"math.{callee.__name__}"
         return ast.Call(ast.Name(name), arguments, [])
+
+    def visit_Compare(self, node: ast.expr) -> ast.expr:
+        self.generic_visit(node)
+        return _code("(<boolean><bint>{})", node)
+
+    visit_BoolOp = visit_Compare
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
+        return self.visit_Compare(node) if isinstance(node.op, ast.Not) else self.generic_visit(node)
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
