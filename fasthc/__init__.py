@@ -11,9 +11,10 @@ __version__ = "0.1.0"
 _HOMES = {
     "detection.transforms": ("block_chi2", "pvalues"),
     "detection.statistic": ("objective", "statistic"),
-    "detection.detect": ("Detection", "detect", "tukey"),
+    "detection.detect": ("Detection", "detect"),
+    "detection.tukey": ("tukey",),
     "laws": ("null_distribution", "power"),
-    "simulation": ("ChiSquareMixture", "NormalMixture", "simulate"),
+    "simulation": ("ChiSquareMixture", "DistributionMixture", "NormalMixture", "simulate"),
     "selection": ("Selection", "local_fdr", "qvalues", "select", "signal_fraction"),
     "phase": ("phase_diagram",),
     "phase.classification": ("classification_diagram",),

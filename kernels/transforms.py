@@ -4,8 +4,9 @@ from math import nan
 
 from numpy import float64, uint64
 
+from .beta import log_beta_cdf
 from .compiler import Floats, Ints, OutFloats, OutInts, Vector, inline, kernel
-from .methods import Method
+from .methods import Method, plain_hc
 from .packed import unpack_log_p, unpack_p, unpack_statistic
 from .search import new_search, skipped, value_at
 from .tails import Scale, key_limits, key_of, tail
@@ -43,6 +44,16 @@ def fill_curves(keys: OutFloats, counts: Ints, method: Method, scale: Scale, n_t
             p = tail(scale, curve[i]) if i < search.last else nan
             searched = i < search.last and not skipped(search, i + 1, p)
             curve[i] = unpack_statistic(value_at(search, i + 1, p)) if searched else nan
+
+
+@kernel
+def fill_tukey(counts: Ints, n: Ints, level: float, values: OutFloats, log_p: OutFloats) -> None:
+    """Write Tukey's statistic for each count of significant tests, and its binomial tail."""
+    for i in range(len(counts)):
+        values[i] = plain_hc(counts[i], n[i], level)
+        log_p[i] = 0.0 if n[i] > 0 else nan
+        if counts[i] > 0:
+            log_p[i] = log_beta_cdf(counts[i], n[i] - counts[i] + 1.0, level)
 
 
 @inline
