@@ -12,7 +12,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks import check_memory
+from .._checks import METHODS, check_memory
+from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
 
 Samples = list[NDArray[np.int64]]  # The rows of each class.
 
@@ -28,6 +29,12 @@ class Discriminant(NamedTuple):
 def class_pairs(count: int) -> list[tuple[int, int]]:
     """Return the pairs among `count` classes: (0, 1), (0, 2), …, (1, 2), …."""
     return list(combinations(range(count), 2))
+
+
+def check_estimator_rule(rule: Any, alpha0: Any, level: Any) -> Rule:
+    """Check an estimator's rule, where α0 has a default that cannot be told from a user's choice."""
+    unused = isinstance(alpha0, float) and alpha0 == DEFAULT_ALPHA0 and rule not in METHODS
+    return check_rule(rule, None if unused else alpha0, level)
 
 
 def check_class_sizes(classes: NDArray[Any], samples: Samples) -> None:
@@ -79,6 +86,13 @@ def class_margins(margins: NDArray[np.float64], count: int) -> NDArray[np.float6
     return worst
 
 
+def winners(margins: NDArray[np.float64], count: int) -> NDArray[np.int64]:
+    """Return the index of each sample's class, from a column of margins for each pair."""
+    if count == 2:
+        return (margins[:, 0] > 0).astype(np.int64)
+    return class_margins(margins, count).argmax(axis=1)
+
+
 class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A classifier made of one sparse linear rule for each pair of classes.
 
@@ -108,21 +122,23 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
             self.support_[rule.features] = True
         return self
 
+    def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
+        check_is_fitted(self, "coef_")
+        selected = validate_data(self, X, reset=False)[:, self.support_].astype(np.float64, copy=False)
+        return selected @ self.coef_[:, self.support_].T + self.intercept_
+
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return a margin for each sample, positive for ``classes_[1]``.
 
         With more than two classes there is a column for each, holding its worst margin against another.
         """
-        check_is_fitted(self, "coef_")
-        selected = validate_data(self, X, reset=False)[:, self.support_]
-        margins = selected.astype(np.float64, copy=False) @ self.coef_[:, self.support_].T
-        margins += self.intercept_
+        margins = self._margins(X)
         return margins[:, 0] if len(self.classes_) == 2 else class_margins(margins, len(self.classes_))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the label of each sample."""
-        margins = self.decision_function(X)
-        return self.classes_[(margins > 0).astype(int) if margins.ndim == 1 else margins.argmax(axis=1)]
+        margins = self._margins(X)
+        return self.classes_[winners(margins, len(self.classes_))]
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels.moments import ORIGIN, SQUARES, add_samples, add_transposed_samples, two_class_scores
+from ..kernels.weights import CLIP, DIFFERENCE, HARD, SOFT
 
+WEIGHTINGS = {"soft": SOFT, "hard": HARD, "clip": CLIP, "difference": DIFFERENCE}
 TILE = 2**16  # Elements converted at a time, where the kernels cannot read X as it is.
 LARGEST_SQUARES = 1e280  # Leaves room to multiply by the sizes of the classes.
 

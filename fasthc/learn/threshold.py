@@ -1,0 +1,259 @@
+"""Select features by a threshold on their two-class scores, and classify with them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import check_choice
+from ..detection.scores import ALTERNATIVES
+from ..detection.statistic import objective
+from ..kernels import weights as kernels
+from ..selection.rules import FDR_RULES, Rule, select
+from ..selection.two_class import WEIGHTINGS, Contrast, Moments, class_moments, contrast
+from .base import (
+    Discriminant,
+    PairwiseClassifier,
+    Samples,
+    check_estimator_rule,
+    check_training,
+    class_pairs,
+)
+
+SIDES = {"two-sided": 0.0, "greater": 1.0, "less": -1.0}
+
+
+class Settings(NamedTuple):
+    """An estimator's checked parameters."""
+
+    rule: Rule
+    alternative: str
+    standardize: int
+    weighting: int
+
+
+class PairFit(NamedTuple):
+    """What thresholding finds between two classes."""
+
+    contrast: Contrast  # With the scores as they were thresholded.
+    threshold: float
+    discriminant: Discriminant
+
+
+def check_settings(estimator: Any) -> Settings:
+    """Check the parameters of an `HCSelector` or an `HCClassifier`."""
+    standardize = estimator.standardize
+    if isinstance(standardize, bool | np.bool_):
+        mode = kernels.ALWAYS if standardize else kernels.NEVER
+    elif isinstance(standardize, str) and standardize == "auto":
+        mode = kernels.AUTO
+    else:
+        raise ValueError(f"standardize = {standardize!r} is not True, False or 'auto'")
+    return Settings(
+        check_estimator_rule(estimator.rule, estimator.alpha0, estimator.level),
+        check_choice("alternative", estimator.alternative, ALTERNATIVES),
+        mode,
+        WEIGHTINGS[check_choice("weights", getattr(estimator, "weights", "clip"), WEIGHTINGS)],
+    )
+
+
+def tested_scores(found: Contrast) -> NDArray[np.float64]:
+    """Leave out the constant features: they are no tests, and must not move the threshold."""
+    return found.scores if found.varying == len(found.scores) else found.scores[found.spread != 0]
+
+
+def find_threshold(settings: Settings, found: Contrast, df: int | None) -> float:
+    """Return the least |score| to select, or NaN to select none. `df` is None for normal scores."""
+    rule, scores = settings.rule, tested_scores(found)
+    if not len(scores):
+        return math.nan
+    if rule.name == "all" or (rule.alpha0 is not None and len(scores) == 1):
+        return float(np.abs(scores).min())
+    df = df if rule.name in FDR_RULES else None  # Only these rules need exact p-values.
+    threshold = select(
+        scores,
+        rule.name,
+        alpha0=rule.alpha0,
+        level=rule.level,
+        kind="z" if df is None else "t",
+        alternative=settings.alternative,
+        df=df,
+    ).threshold
+    if rule.name in FDR_RULES and threshold * SIDES[settings.alternative] < 0:
+        return 0.0  # The rule took every score of the tested sign.
+    return abs(threshold)
+
+
+def fit_pair(settings: Settings, first: Moments, second: Moments, found: Contrast) -> PairFit:
+    """Threshold and weigh the features of a contrast, whose scores are standardised in place."""
+    standardised = kernels.standardise(*found, settings.standardize)
+    threshold = find_threshold(settings, found, None if standardised else first.size + second.size - 2)
+    # A method's one-sided threshold applies to |z|; an error rate holds on the tested side alone.
+    side = SIDES[settings.alternative] if settings.rule.name in FDR_RULES else 0.0
+    classes = kernels.Classes(first.sums, float(first.size), second.sums, float(second.size))
+    features, coef = np.empty(found.varying, np.int64), np.empty(found.varying)
+    count, intercept = kernels.linear_rule(
+        found.scores, found.spread, classes, threshold, side, settings.weighting, features, coef
+    )
+    if not count:  # With no evidence, the larger class is the best guess.
+        intercept = math.log(second.size / first.size)
+    return PairFit(found, threshold, Discriminant(features[:count], coef[:count], intercept))
+
+
+class ThresholdMixin:
+    """The fitted attributes that the selector and the classifier share."""
+
+    def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
+        settings = self._settings = check_settings(self)
+        moments = [class_moments(X, rows) for rows in samples]
+        pairs = [(moments[first], moments[second]) for first, second in class_pairs(len(samples))]
+        fits = [fit_pair(settings, *pair, contrast(*pair)) for pair in pairs]
+        self._contrasts = [fit.contrast for fit in fits]
+        thresholds = [fit.threshold for fit in fits]
+        self.threshold_ = thresholds[0] if len(fits) == 1 else np.array(thresholds)
+        return [fit.discriminant for fit in fits]
+
+    @property
+    def scores_(self) -> NDArray[np.float64]:
+        """Each feature's score, as it was thresholded."""
+        check_is_fitted(self, "threshold_")
+        rows = [found.scores for found in self._contrasts]
+        return rows[0] if len(rows) == 1 else np.array(rows)
+
+    @property
+    def objective_(self) -> NDArray[np.float64]:
+        """The method's objective at ranks 1 to ⌊α0·p⌋. It is computed when asked for."""
+        check_is_fitted(self, "threshold_")
+        (method, alpha0, _), side = self._settings.rule, self._settings.alternative
+        if alpha0 is None:
+            raise AttributeError(f"rule = {method!r} has no objective_")
+        curves: list[Any] = [
+            objective(scores, method, alpha0=alpha0, kind="z", alternative=side)
+            if len(scores) > 1
+            else []
+            for scores in map(tested_scores, self._contrasts)
+        ]
+        table = np.full((len(curves), max(map(len, curves))), np.nan)
+        for row, curve in zip(table, curves, strict=True):
+            row[: len(curve)] = curve
+        return table[0] if len(table) == 1 else table
+
+
+class HCSelector(ThresholdMixin, SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Keep the features whose two-class scores pass a Higher Criticism threshold.
+
+    The parameters are those of `HCClassifier`, as are the attributes `classes_`, `scores_`,
+    `threshold_`, `objective_` and `support_`. With more than two classes it keeps each feature that
+    is selected for some pair of them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> HCSelector().fit_transform(*load_breast_cancer(return_X_y=True)).shape
+    (569, 3)
+    """
+
+    def __init__(
+        self,
+        rule: str = "hc2008",
+        alpha0: float = 0.1,
+        standardize: bool | str = "auto",
+        *,
+        level: float | None = None,
+        alternative: str = "two-sided",
+    ) -> None:
+        self.rule = rule
+        self.alpha0 = alpha0
+        self.standardize = standardize
+        self.level = level
+        self.alternative = alternative
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Select features, from samples in the rows of `X` and their labels `y`."""
+        data, self.classes_, samples = check_training(self, X, y)
+        rules = self._fit_pairs(data, samples)
+        self.support_ = np.zeros(data.shape[1], dtype=bool)
+        for rule in rules:
+            self.support_[rule.features] = True
+        return self
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class HCClassifier(ThresholdMixin, PairwiseClassifier):
+    """A linear classifier on the features whose two-class scores pass a Higher Criticism threshold.
+
+    It predicts by the sign of Σ w·(x − m)/s over the selected features, where m lies midway between
+    the class means and s is the pooled standard deviation. Every class counts alike, whatever its size.
+
+    Parameters
+    ----------
+    rule : str
+        Any rule of `fasthc.select`.
+    alpha0 : float
+        For a method: the largest share of the features that is selected, ties apart.
+    weights : {"soft", "hard", "clip", "difference"}
+        w is the score shrunk by the largest one not selected, the score, its sign, or the
+        difference of the class means.
+    standardize : bool or "auto"
+        Whether the scores are given mean 0 and variance 1 across features, which presumes that most
+        are noise. ``"auto"`` does so from 100 features up, and leaves in a mean that exceeds half
+        their standard deviation.
+    level : float
+        For the false discovery rules; 0.05 by default.
+    alternative : {"two-sided", "greater", "less"}
+        The p-values' sides; ``"greater"`` tests for higher values in the second class. A method's
+        threshold is then applied to scores of both signs, a false discovery rule's to that sign alone.
+
+    Attributes
+    ----------
+    scores_ : the t statistic of each feature, standardised if that applies; 0 for a constant one.
+    threshold_ : the least |score| selected; NaN if there is none.
+    objective_ : the method's curve over ranks.
+    classes_, coef_, intercept_, support_ : the labels, the linear rule and the selected features.
+
+    With more than two classes, `scores_`, `threshold_`, `objective_`, `coef_` and `intercept_` have
+    a row for each pair of them: (0, 1), (0, 2), …, (1, 2), ….
+
+    References
+    ----------
+    Donoho and Jin (2008), PNAS 105, 14790–14795.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> X, y = load_breast_cancer(return_X_y=True)
+    >>> model = HCClassifier().fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    def __init__(
+        self,
+        rule: str = "hc2008",
+        alpha0: float = 0.1,
+        weights: str = "soft",
+        standardize: bool | str = "auto",
+        *,
+        level: float | None = None,
+        alternative: str = "two-sided",
+    ) -> None:
+        self.rule = rule
+        self.alpha0 = alpha0
+        self.weights = weights
+        self.standardize = standardize
+        self.level = level
+        self.alternative = alternative

@@ -1,0 +1,182 @@
+"""Choose which scores are signals."""
+
+import functools
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._checks import METHODS, check_choice, check_method, check_number
+from ..detection.maxima import check_n_tests, find_maxima
+from ..detection.scores import as_scores, check_scale
+from ..detection.statistic import quick_maximum
+from ..kernels.selection import keys_to_level, mark, step_up
+from ..kernels.tails import Scale
+from .family import Family, check_family
+from .fdr import DEFAULT_LEVEL, grenander_local_fdr, sorted_pvalues
+from .oracle import oracle_local_fdr
+
+DEFAULT_ALPHA0 = 0.1
+LOCAL_RULES = ("lfdr", "sun_cai")
+FDR_RULES = ("bh", *LOCAL_RULES)
+RULES = (*METHODS, *FDR_RULES, "all")
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The scores that a rule selects."""
+
+    mask: NDArray[np.bool_]  # In the shape of the input.
+    threshold: float  # The least significant score selected (|x| if two-sided); NaN if there is none.
+    count: int
+
+
+class Rule(NamedTuple):
+    """A rule's name and its one option; the other is None."""
+
+    name: str
+    alpha0: float | None
+    level: float | None
+
+
+def check_rule(rule: Any, alpha0: Any, level: Any) -> Rule:
+    """Return a rule with its default option filled in, refusing an option that does not apply."""
+    check_choice("rule", rule, RULES)
+    if alpha0 is not None and rule not in METHODS:
+        raise ValueError(f"alpha0 = {alpha0!r} applies to a method's threshold, not to rule {rule!r}")
+    if level is not None and rule not in FDR_RULES:
+        raise ValueError(
+            f"level = {level!r} applies to 'bh', 'lfdr' and 'sun_cai', not to rule {rule!r}"
+        )
+    if rule in METHODS:
+        alpha0 = check_method(rule, DEFAULT_ALPHA0 if alpha0 is None else alpha0).alpha0
+    if rule in FDR_RULES:
+        level = check_number("level", DEFAULT_LEVEL if level is None else level, 0, 1, "()")
+    return Rule(rule, alpha0, level)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _check_options(rule: Any, alpha0: Any, level: Any, *scale: Any) -> tuple[Rule, Scale]:
+    return check_rule(rule, alpha0, level), check_scale(*scale)
+
+
+def select(
+    x: ArrayLike,
+    rule: str = "hc2008",
+    *,
+    alpha0: float | None = None,
+    level: float | None = None,
+    kind: str = "p",
+    alternative: str | None = None,
+    df: float | None = None,
+    model: Any = None,
+    n_tests: int | None = None,
+    nan_policy: str = "raise",
+) -> Selection:
+    """Select the scores that look like signals. Tied scores are taken together.
+
+    Parameters
+    ----------
+    x, kind, alternative, df
+        As for `statistic`, but all of `x` is one family of tests.
+    rule : str
+        A method of `statistic` selects up to the rank of its maximum. ``"bh"`` is Benjamini and
+        Hochberg's rule, ``"lfdr"`` takes each score whose `local_fdr` is at most `level`,
+        ``"sun_cai"`` as many as keep the mean of that rate there, and ``"all"`` every score.
+    alpha0 : float
+        For a method: the fraction of the ranks that is searched; 0.1 by default.
+    level : float
+        For the three false discovery rules; 0.05 by default.
+    model : NormalMixture or ChiSquareMixture
+        For ``"lfdr"`` and ``"sun_cai"``: the known law of the scores, which gives the oracle rule.
+    n_tests : int
+        For a method or ``"bh"``: the number of tests made, if `x` holds only the most significant.
+    nan_policy : {"raise", "omit", "propagate"}
+        Whether NaN is an error, is left out of n and never selected, or leaves no threshold at all.
+
+    References
+    ----------
+    Donoho and Jin (2008), PNAS 105, 14790–14795. Sun and Cai (2007), JASA 102, 901–912.
+
+    Examples
+    --------
+    >>> chosen = select([0.3, -4.2, 1.1, 3.5, -0.6], "bh", kind="z")
+    >>> chosen.mask, chosen.threshold
+    (array([False,  True, False,  True, False]), 3.5)
+    """
+    options = (rule, alpha0, level, kind, alternative, df)
+    try:
+        checked, scale = _check_options(*options)
+    except TypeError:  # An option cannot be hashed, or is wrong.
+        checked, scale = _check_options.__wrapped__(*options)
+    if model is not None and rule not in LOCAL_RULES:
+        raise ValueError(f"model applies to 'lfdr' and 'sun_cai', not to rule {rule!r}")
+    if n_tests is not None and rule in (*LOCAL_RULES, "all"):
+        raise ValueError(f"n_tests applies to a method or 'bh', not to rule {rule!r}")
+    if checked.alpha0 is None:
+        return _select_in_family(check_family(x, scale, nan_policy), checked, model, n_tests)
+    found = None
+    if n_tests is None:
+        found = quick_maximum(x, False, rule, checked.alpha0, kind, alternative, df, nan_policy)
+    if found is not None:
+        return _up_to(x, scale, found[2])
+    methods = [check_method(rule, checked.alpha0)]
+    maxima = find_maxima(x, methods, scale, axis=None, n_tests=n_tests, nan_policy=nan_policy)
+    return _up_to(as_scores(x), scale, float(maxima.key[0]))
+
+
+def _up_to(scores: Any, scale: Scale, cut: float) -> Selection:
+    """Select the scores whose keys are at most `cut`."""
+    flags = np.empty(scores.size, np.uint8)
+    count = mark(scores.ravel(), scale.sign, scale.two_sided, cut, flags)
+    return Selection(flags.view(bool).reshape(scores.shape), cut * scale.sign, count)
+
+
+def _select_in_family(family: Family, rule: Rule, model: Any, n_tests: Any) -> Selection:
+    n = check_n_tests(n_tests, len(family.scores)) or len(family.scores)
+    if not len(family.scores):
+        return Selection(np.zeros(family.shape, bool), math.nan, 0)
+    if model is not None:
+        return _select_by_oracle(family, rule, model)
+    if rule.level is None:
+        cut = float(family.keys().max())
+    else:
+        keys, count = _by_bh(family, rule.level, n) if rule.name == "bh" else _by_estimate(family, rule)
+        cut = float(keys[count - 1]) if count else math.nan
+    chosen = _up_to(family.scores, family.scale, cut)
+    return Selection(family.placed(chosen.mask, False), chosen.threshold, chosen.count)
+
+
+def _by_bh(family: Family, level: float, n: int) -> tuple[NDArray[np.float64], int]:
+    """Return the leading keys in order, and how many pass. Only those with p ≤ level need sorting."""
+    keys = np.empty(len(family.scores))
+    keys = keys[: keys_to_level(family.scores, family.scale, level, keys)]
+    keys.sort()
+    return keys, step_up(keys, family.scale, float(n), level)
+
+
+def _by_estimate(family: Family, rule: Rule) -> tuple[NDArray[np.float64], int]:
+    """Return the keys in order, and how many pass by their estimated local fdr."""
+    keys = family.keys()
+    keys.sort()
+    return keys, _count_by_rates(grenander_local_fdr(sorted_pvalues(family, keys)), rule)
+
+
+def _select_by_oracle(family: Family, rule: Rule, model: Any) -> Selection:
+    """A model's local fdr need not follow the p-values' order, so no threshold gives this mask."""
+    rates = oracle_local_fdr(family, model)
+    ordered = np.sort(rates)
+    count = _count_by_rates(ordered, rule)
+    mask = rates <= (ordered[count - 1] if count else -1.0)
+    threshold = float(family.keys()[mask].max()) * family.scale.sign if count else math.nan
+    return Selection(family.placed(mask, False), threshold, count)
+
+
+def _count_by_rates(rates: NDArray[np.float64], rule: Rule) -> int:
+    """Return how many of the sorted local fdr values pass."""
+    cost = rates if rule.name == "lfdr" else rates.cumsum() / np.arange(1, len(rates) + 1)
+    count = int(np.count_nonzero(cost <= (rule.level or 0.0)))
+    # Part of a run of equal rates is the part with the smallest p-values, whose rate is understated.
+    return count if count == len(rates) else int(rates.searchsorted(rates[count]))
