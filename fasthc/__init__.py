@@ -16,7 +16,8 @@ _HOMES = {
     "laws": ("null_distribution", "power"),
     "simulation": ("ChiSquareMixture", "DistributionMixture", "NormalMixture", "simulate"),
     "selection": ("Selection", "local_fdr", "qvalues", "select", "signal_fraction"),
-    "phase": ("phase_diagram",),
+    "phase.maps": ("load_diagram",),
+    "phase.detection": ("PhaseDiagram", "phase_diagram"),
     "phase.classification": ("classification_diagram",),
 }
 _MODULES = ("blocks", "boundaries", "jit", "learn", "multitest", "plot")
