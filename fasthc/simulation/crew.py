@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 
 Span = tuple[int, int]  # The tasks from start up to stop.
 Work = Callable[[int, int], NDArray[Any]]
-CHUNK_SECONDS = (
-    0.02  # Hides the cost of a call, and leaves room for tasks 50 times slower than the last.
-)
+CHUNK_SECONDS = 0.02  # Hides the cost of a call, and leaves room for tasks 50 times slower.
 CHUNK_GROWTH = 16
 PATIENCE = 0.3  # Seconds for which a stopped crew waits for the tasks in hand.
 

@@ -20,6 +20,8 @@ from .crew import Backlog, Crew, Work
 from .ledger import Checkpoint, Ledger
 from .store import FilePath
 
+MANY_RANKS = 32  # From here on rank 0 only directs: work that holds the GIL would delay its answers.
+
 
 def check_seed(rng: Any) -> int | None:
     """Return the 64-bit seed that an int or a Generator stands for, or None for None."""
@@ -164,7 +166,8 @@ class Driver:
     def _run_on_ranks(self, work: Work, ledger: Ledger) -> None:
         private = self.comm.Dup()  # Keeps these messages apart from the caller's own.
         if private.rank == 0:
-            crew = Crew(work, Backlog(ledger.missing()), self.threads, self.threads * private.size)
+            threads = self.threads if private.size < MANY_RANKS else 0
+            crew = Crew(work, Backlog(ledger.missing()), threads, threads * private.size)
             dispatch.lead(private, crew, ledger.record)
         else:
             crew = Crew(work, Backlog(is_open=True), self.threads, self.threads)
