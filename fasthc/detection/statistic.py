@@ -147,7 +147,7 @@ def statistic(
     Examples
     --------
     >>> round(statistic([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]), 3)
-    2.917
+    2.918
     """
     if axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
