@@ -7,9 +7,11 @@ evaluates objectives between the integers.
 from math import exp, inf, log, pi, sqrt
 from typing import NamedTuple
 
-from .beta import divergence, log_beta_cdf
+from .beta import deviance, divergence, log_beta_cdf
 from .compiler import inline
+from .inverse_tails import normal_isf
 from .packed import (
+    pack_log_p,
     pack_log_statistic,
     pack_statistic,
     unpack_log_complement,
@@ -127,3 +129,99 @@ def falls_up_to(formula: int, q: float, p: float) -> bool:
 def plain_hc(rank: float, n: float, p: float) -> float:
     """Return Higher Criticism's objective at a p-value well inside (0, 1). It has no branch."""
     return (rank - n * p) / sqrt(n * (p * (1.0 - p)))
+
+
+# What the sampler needs. It compares objectives on a standard scale, where each is nearly linear in
+# the rank: Berk and Jones's by their signed root ±√(2n·KL), the others as they are.
+
+
+class Slack(NamedTuple):
+    """How an objective on the standard scale departs from its `tangent`."""
+
+    lag: float  # It is at least the tangent's value this many ranks back.
+    curves: bool  # Its slope is not constant, but grows no faster than 1/(n − rank)².
+    wobbles: bool  # It is monotone and quasi-convex in p only to within the factor `wobble`.
+
+
+def tangent_slack(formula: int) -> Slack:
+    """Return a formula's slack. A lag of 1/32 covers rounding."""
+    lag = 1.0 if formula == EXACT_BERK_JONES else 1.0 / 32.0
+    return Slack(lag, formula not in (HC, CSCSHM1, CSCSHM2, KS), formula in (CSCSHM1, CSCSHM2))
+
+
+@inline
+def wobble(low: float, high: float) -> float:
+    """Bound the effect of the dip in the CsCsHM weights between two packed p-values."""
+    return 1.0 + 2.5 * max(min(high, 0.95) - max(low, 0.05), 0.0)
+
+
+def standard_value(formula: int, value: float) -> float:
+    """Return a value of the objective on the standard scale."""
+    if formula not in (BERK_JONES, EXACT_BERK_JONES):
+        return value
+    if formula == BERK_JONES:
+        return sqrt(2.0 * max(value, 0.0))
+    return normal_isf(pack_log_p(-max(value, 1e-300)))
+
+
+def floor_of(formula: int) -> float:
+    """Return the least value of an objective. Ranks that give it need not be found."""
+    return 0.0 if formula in (BERK_JONES, EXACT_BERK_JONES) else -inf
+
+
+@inline
+def tangent(formula: int, rank: float, n: float, p: float) -> tuple[float, float]:
+    """Return (excess, scale): (excess + x)/scale is the objective's tangent, x ranks further on.
+
+    The scale is never 0. Where the slope is infinite the result is (0, tiny), which bounds nothing.
+    """
+    if formula == HC and 1e-280 < p < 1.0:
+        return rank - n * p, sqrt(n * (p * (1.0 - p)))
+    plain = unpack_p(p)
+    excess = rank - n * plain
+    if formula in (HC, CSCSHM1, CSCSHM2):
+        return excess, weight(formula, n, p)
+    if formula == KS:
+        return excess, sqrt(n)
+    if rank == 0.0 or rank == n:
+        return 0.0, 1e-300
+    if formula == HC2008:
+        variance = rank * (n - rank) / n
+        ratio = 2.0 * variance / (rank * (1.0 - plain) + (n - rank) * plain)
+        return excess * ratio, sqrt(variance) * ratio
+    if formula in (BERK_JONES, EXACT_BERK_JONES):
+        return root_tangent(rank, n, p, excess)
+    return secant(formula, rank, n, p)
+
+
+def weight(formula: int, n: float, p: float) -> float:
+    """Return the divisor of rank − np in hc or CsCsHM."""
+    if 1e-280 < p < 1.0:
+        deviation, log_variance = sqrt(n * (p * (1.0 - p))), log(p * (1.0 - p))
+    else:
+        log_variance = max(unpack_log_p(p) + unpack_log_complement(p), -1e4)
+        deviation = exp(0.5 * (log(n) + log_variance))
+    return max(
+        deviation if formula == HC else deviation * iterated_log_weight(formula, log_variance), 1e-322
+    )
+
+
+def root_tangent(rank: float, n: float, p: float, excess: float) -> tuple[float, float]:
+    """Return the `tangent` of ±√(2n·KL). Zubkov and Serov put the exact tail within a rank of it."""
+    if 1e-280 < p < 1.0:
+        if abs(excess) < 1e-100:
+            return 0.0, sqrt(n * (p * (1.0 - p)))
+        below, above = deviance(rank, n * p, excess), deviance(n - rank, n * (1.0 - p), -excess)
+        kl, log_odds = below + above, (below + excess) / rank - (above - excess) / (n - rank)
+    else:
+        kl = max(divergence(rank, n - rank, p), 1e-30)
+        log_odds = log(rank / (n - rank)) - unpack_log_p(p) + unpack_log_complement(p)
+    scale = sqrt(2.0 * kl) / max(abs(log_odds), 1e-30)
+    return (scale if excess > 0.0 else -scale) * sqrt(2.0 * kl), scale
+
+
+def secant(formula: int, rank: float, n: float, p: float) -> tuple[float, float]:
+    """Stand in for the `tangent` of any other formula, at two evaluations of it."""
+    value = objective(formula, rank, n, p)
+    scale = 1e-3 / max(objective(formula, rank + 1e-3, n, p) - value, 1e-200)
+    return value * scale, scale

@@ -1,6 +1,6 @@
 """The laws of a mixture's scores and of their p-values. P-values are packed (see packed.py)."""
 
-from math import exp, log, sqrt
+from math import exp, expm1, log, log1p, sqrt
 from typing import NamedTuple
 
 from .compiler import Floats, OutFloats, inline, kernel
@@ -85,6 +85,37 @@ def blend(mixture: Mixture, p: float, score: float) -> float:
 def mixture_cdf(mixture: Mixture, p: float) -> float:
     """Return the chance, not packed, that one of the model's p-values is at most `p`."""
     return blend(mixture, p, score_of(mixture, p)) if mixture.epsilon > 0.0 else unpack_p(p)
+
+
+def chi2_log_ratio(x: float, df: float, noncentrality: float) -> float:
+    """Return the log of the noncentral density over the central one, summed from its largest term."""
+    a, mean, y = 0.5 * df, 0.5 * noncentrality, 0.5 * x
+    peak = float(int(0.5 * (sqrt((a - 1.0) ** 2 + 4.0 * mean * y) - a - 1.0)))
+    rest, term, j = 0.0, 1.0, peak
+    while term > 1e-17 * rest:
+        term *= mean * y / ((j + 1.0) * (a + j))
+        rest, j = rest + term, j + 1.0
+    if peak < 1.0:
+        return log1p(rest) - mean
+    term, j = 1.0, peak
+    while term > 1e-17 * rest:
+        term *= j * (a + j - 1.0) / (mean * y)
+        rest, j = rest + term, j - 1.0
+    shift = log_poisson(a + peak, y) - log_poisson(a, y) + log1p(peak / a)
+    return log_poisson(peak, mean) + shift + log1p(rest)
+
+
+def log_likelihood_ratio(mixture: Mixture, score: float) -> float:
+    """Return log(1 − ε + ε·f1/f0) at a χ² or at a signed z."""
+    if mixture.family == CHI_SQUARE:
+        ratio = chi2_log_ratio(max(score, 0.0), mixture.spread, mixture.shift)
+    else:
+        standard = (score - mixture.shift) / mixture.spread
+        gap = (score * (mixture.spread - 1.0) + mixture.shift) / mixture.spread  # Score less standard.
+        ratio = 0.5 * gap * (score + standard) - log(mixture.spread)
+    if ratio > 700.0 or mixture.epsilon == 1.0:
+        return ratio + log(mixture.epsilon)
+    return log1p(mixture.epsilon * expm1(ratio))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Models, their Monte Carlo simulation, and the driver that spreads it over threads and ranks."""
 
-from .models import ChiSquareMixture, NormalMixture
+from .models import ChiSquareMixture, DistributionMixture, NormalMixture
+from .replicates import simulate
 
-__all__ = ["ChiSquareMixture", "NormalMixture"]
+__all__ = ["ChiSquareMixture", "DistributionMixture", "NormalMixture", "simulate"]

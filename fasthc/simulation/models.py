@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import MAX_N, check_choice, check_count, check_number
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture, fill_cdf
 
+ALTERNATIVES = ("two-sided", "greater", "less")
 LARGEST = 1e9  # Of a mean or a standard deviation.
 LARGEST_CHI2 = 1e7  # Of df and the noncentrality: the cost of a tail grows with their square roots.
 
@@ -75,7 +76,7 @@ class NormalMixture(KernelMixture):
     alternative: str = "two-sided"
 
     def __post_init__(self) -> None:
-        check_choice("alternative", self.alternative, ("two-sided", "greater", "less"))
+        check_choice("alternative", self.alternative, ALTERNATIVES)
         self._store(
             epsilon=check_number("epsilon", self.epsilon, 0, 1),
             mu=check_number("mu", self.mu, -LARGEST, LARGEST),
@@ -140,6 +141,49 @@ class ChiSquareMixture(KernelMixture):
         return Mixture(
             CHI_SQUARE, self.epsilon if self.noncentrality else 0.0, self.noncentrality, self.df
         )
+
+
+@dataclass(frozen=True)
+class DistributionMixture(MixtureModel):
+    """`n` scores from (1 − ε)·`noise` + ε·`signal`, two frozen continuous distributions of SciPy's.
+
+    The p-values are tails of `noise`: "greater" the upper, "less" the lower, and "two-sided" twice
+    the smaller. Those under 10⁻³⁰⁰ count as 0.
+
+    >>> from scipy import stats
+    >>> model = DistributionMixture(10_000, stats.laplace(), stats.laplace(4.0), epsilon=0.01)
+    >>> round(float(model.cdf(0.001)), 5)
+    0.00126
+    """
+
+    noise: Any
+    signal: Any
+    epsilon: float = 0.0
+    _: KW_ONLY
+    alternative: str = "two-sided"
+
+    def __post_init__(self) -> None:
+        check_choice("alternative", self.alternative, ALTERNATIVES)
+        for name, law in ("noise", self.noise), ("signal", self.signal):
+            if not all(hasattr(law, needed) for needed in ("pdf", "cdf", "sf", "ppf", "isf")):
+                raise TypeError(
+                    f"{name} = {law!r} is not a continuous distribution such as scipy.stats.t(5); "
+                    "simulate also takes a function that draws any sample"
+                )
+            if np.ndim(median := law.ppf(0.5)) or not np.isfinite(median):
+                raise ValueError(f"{name} has the median {median}; check its parameters")
+        self._store(epsilon=check_number("epsilon", self.epsilon, 0, 1))
+
+    def _cdf(self, p: NDArray[np.float64]) -> NDArray[np.float64]:
+        tail, signals = p / 2 if self.alternative == "two-sided" else p, np.zeros_like(p)
+        with np.errstate(all="ignore"):
+            if self.alternative != "less":
+                signals += self.signal.sf(self.noise.isf(tail))
+            if self.alternative != "greater":
+                signals += self.signal.cdf(self.noise.ppf(tail))
+        if np.isnan(signals).any():
+            raise ValueError(f"noise and signal give NaN at the p-value {p[np.isnan(signals)][0]:g}")
+        return np.where(p < 1, np.minimum((1 - self.epsilon) * p + self.epsilon * signals, 1), 1.0)
 
 
 def _check_phase(n: Any, beta: Any, r: Any) -> tuple[int, float, float]:

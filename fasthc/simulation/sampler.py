@@ -1,0 +1,181 @@
+"""The statistics of any span of a model's replicates, each a function of the seed and its number."""
+
+import numbers
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._checks import METHODS, check_choice, check_method, pair_methods
+from ..kernels import samples, tree
+from ..kernels.methods import Method
+from . import tables
+from .models import KernelMixture, MixtureModel
+
+Floats = NDArray[np.float64]
+Model = MixtureModel | Callable[[np.random.Generator], ArrayLike]
+Score = Callable[[Floats], float]
+Statistic = Method | str | Score  # The only string is LIKELIHOOD_RATIO.
+
+LIKELIHOOD_RATIO = "likelihood_ratio"
+MAX_WHOLE = 10**7  # The largest sample that is drawn whole.
+BLOCK = 1 << 15  # Variates of whole samples drawn at once.
+_local = threading.local()
+
+
+def check_statistics(method: Any, alpha0: Any, n: int | None) -> list[Statistic]:
+    """Return one method, or several, as `Sampler` takes them. `n` is None if it is not known."""
+    checked: list[Statistic] = []
+    for name, level in pair_methods(method, alpha0):
+        if not callable(name) and check_choice("method", name, (*METHODS, LIKELIHOOD_RATIO)) in METHODS:
+            checked.append(check_method(name, level, n))
+        elif n is not None and n > MAX_WHOLE:
+            raise ValueError(
+                f"method = {statistic_names(name)[0]!r} needs whole samples, which are drawn up to "
+                f"n = {MAX_WHOLE:,}, and n = {n:,}"
+            )
+        else:
+            checked.append(name)
+    return checked
+
+
+def statistic_names(method: Any) -> list[str]:
+    """Return a name for each method, for files and labels."""
+    return [
+        getattr(name, "__name__", type(name).__name__) if callable(name) else str(name)
+        for name, _ in pair_methods(method, None)
+    ]
+
+
+class Sampler:
+    """One model's replicates. Any number of threads may draw from it at once.
+
+    With `null`, the samples hold no signals, but the likelihood ratio is still that of the model.
+    """
+
+    def __init__(
+        self, model: Model, statistics: Sequence[Statistic], seed: int, null: bool = False
+    ) -> None:
+        self._model, self._statistics, self._seed, self._null = model, statistics, seed, null
+        if LIKELIHOOD_RATIO in statistics:
+            if not isinstance(model, KernelMixture):
+                raise ValueError(
+                    f"method = {LIKELIHOOD_RATIO!r} needs a NormalMixture or a ChiSquareMixture"
+                )
+            self._ratios = tables.ratio_tables(model, null) if model.record.epsilon else None
+        if not isinstance(model, MixtureModel):
+            if null:
+                raise ValueError("null does not apply to a function that draws its own samples")
+        elif any(each != LIKELIHOOD_RATIO for each in statistics):
+            self._table = tables.UNIFORM if null else tables.pvalue_table(model)
+
+    def draw(self, start: int, stop: int, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Floats:
+        """Return a row for each statistic, and a column for each replicate from `start` up to `stop`.
+
+        Values under `low` come back as −∞ and those over `high` as +∞, which is quicker. Each bound
+        is one number, or one for each statistic.
+        """
+        out, limits = (
+            np.empty((len(self._statistics), stop - start)),
+            np.empty((2, len(self._statistics))),
+        )
+        limits[0], limits[1] = low, high
+        if not isinstance(self._model, MixtureModel):
+            self._score_drawn(self._model, start, out)
+            whole = list(range(len(out)))
+        else:
+            whole = []
+            for i, each in enumerate(self._statistics):
+                if isinstance(each, Method):
+                    job = tree.Job(each, self._model.n, *limits[:, i].tolist())
+                    tree.fill_statistics(
+                        job, self._table, np.uint64(self._seed), start, _scratch(), out[i]
+                    )
+                else:
+                    whole.append(i)
+            if whole:
+                self._score_expanded(self._model.n, start, out)
+        for i in whole:
+            out[i, out[i] < limits[0, i]], out[i, out[i] > limits[1, i]] = -np.inf, np.inf
+        return out
+
+    def _score_expanded(self, n: int, start: int, out: Floats) -> None:
+        """Fill in the statistics that need the whole of each sample."""
+        block = np.empty((min(max(1, BLOCK // n), max(1, out.shape[1])), n))
+        queue, spare = np.empty((n + 4, 2), np.uint32), np.empty((2, n))
+        for first in range(0, out.shape[1], len(block)):
+            u = block[: out.shape[1] - first]
+            samples.fill_uniforms(np.uint64(self._seed), start + first, queue, spare[0], u)
+            for each, row in zip(self._statistics, out[:, first : first + len(u)], strict=True):
+                if callable(each):
+                    row[:] = [_score(each, self._pvalues(variates)) for variates in u]
+                elif each == LIKELIHOOD_RATIO and self._ratios:
+                    samples.sum_ratios(*self._ratios, float(not self._null), u, spare, row)
+                elif each == LIKELIHOOD_RATIO:  # The model has no signals.
+                    row[:] = 0.0
+
+    def _pvalues(self, variates: Floats) -> Floats:
+        p = variates.copy()
+        if self._table is not tables.UNIFORM:
+            samples.fill_pvalues(self._table, variates, p)
+        return p
+
+    def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
+        """Fill in the statistics of the samples that a user's function draws."""
+        from ..detection.statistic import statistic
+
+        names = {each: _name_of(each) for each in self._statistics if isinstance(each, Method)}
+        for column in range(out.shape[1]):
+            stream = np.random.SeedSequence(self._seed, spawn_key=(start + column,))
+            p = _check_sample(draw(np.random.default_rng(stream)), start + column)
+            for i, each in enumerate(self._statistics):
+                if isinstance(each, Method):
+                    out[i, column] = statistic(p, names[each], alpha0=each.alpha0)
+                elif callable(each):
+                    out[i, column] = _score(each, np.sort(p))
+
+
+def _name_of(method: Method) -> str:
+    return next(name for name in METHODS if check_method(name, method.alpha0) == method)
+
+
+def _check_sample(sample: ArrayLike, replicate: int) -> Floats:
+    p = np.asarray(sample)
+    if p.dtype.kind not in "fiu" or p.ndim != 1 or p.size == 0 or np.ma.is_masked(sample):
+        raise ValueError(
+            f"model must return a 1-D array of p-values with none masked, and in replicate {replicate} "
+            f"returned {type(sample).__name__} of shape {p.shape} and dtype {p.dtype}"
+        )
+    if not (p.min() >= 0 and p.max() <= 1):
+        position = np.argmin((p >= 0) & (p <= 1))
+        raise ValueError(
+            f"model returned {p[position]} at position {position} of replicate {replicate}, which is "
+            "not a p-value; fasthc.pvalues converts scores"
+        )
+    return p.astype(np.float64, copy=False)
+
+
+def _score(score: Score, p: Floats) -> float:
+    value = score(p)
+    if not isinstance(value, float | numbers.Real | np.bool_) or value != value:
+        raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
+    return value
+
+
+def _scratch() -> tree.Scratch:
+    """Return this thread's memory for the search. Keeping it saves page faults."""
+    if not hasattr(_local, "scratch"):
+        rows = tree.CHUNK * (tree.DEPTH + 2)
+        _local.scratch = tree.Scratch(
+            points=np.empty((rows, tree.POINT_SIZE)),
+            stack=np.empty((2 * rows, tree.INTERVAL_SIZE), np.uint32),
+            leaves=np.empty((2 * tree.CHUNK + 1, tree.INTERVAL_SIZE), np.uint32),
+            generations=np.empty(tree.DEPTH + 2, np.int64),
+            parents=np.empty((tree.CHUNK, tree.INTERVAL_SIZE), np.uint32),
+            keys=np.empty(tree.BATCH, np.uint64),
+            bars=np.empty(tree.BATCH),
+            best=np.empty(tree.BATCH),
+        )
+    return _local.scratch

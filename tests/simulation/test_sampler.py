@@ -1,0 +1,61 @@
+"""The search against the whole tree, expanded and scored by the naive statistic."""
+
+import naive
+import numpy as np
+import pytest
+from scipy import stats
+
+from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
+from fasthc.simulation.sampler import Sampler, check_statistics
+
+MODELS = {
+    "null": NormalMixture,
+    "sparse": lambda n: NormalMixture.from_phase(n, 0.6, 0.3),
+    "dense": lambda n: NormalMixture.from_phase(n, 0.2, 0.2),
+    "strong": lambda n: NormalMixture(n, 0.4, 5.0),
+    "wrong side": lambda n: NormalMixture(n, 0.9, -1.0, alternative="greater"),
+    "narrow": lambda n: NormalMixture(n, 0.3, 0.8, 0.05, alternative="greater"),
+    "narrow, folded": lambda n: NormalMixture(n, 0.1, 1.5, 0.3),
+    "wide": lambda n: NormalMixture(n, 0.2, 0.5, 1.5, alternative="less"),
+    "chi2": lambda n: ChiSquareMixture(n, 5, 0.05, 6.0),
+    "cauchy": lambda n: DistributionMixture(n, stats.cauchy(), stats.cauchy(3.0, 0.2), 0.1),
+}
+
+
+def whole_samples(model, replicates, seed):
+    seen = []
+    simulate(model, lambda p: seen.append(p) or 0.0, replicates=replicates, rng=seed, workers=1)
+    return seen
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("n", "replicates"), [(1, 9), (2, 20), (7, 20), (100, 20), (700, 17), (9_000, 4)]
+)
+def test_the_search_finds_the_maximum_of_the_whole_sample(name, n, replicates):
+    model = MODELS[name](n)
+    pairs = [(m, a) for m in naive.METHODS for a in (0.03, 0.5, 1.0) if n > 1 or "2008" not in m]
+    methods, levels = zip(*pairs, strict=True)
+    found = simulate(model, methods, alpha0=levels, replicates=replicates, rng=n, workers=1)
+    samples = whole_samples(model, replicates, n)
+    for pair, row in zip(pairs, found, strict=True):
+        expected = np.array([naive.statistic(p, *pair) for p in samples])
+        usable = np.isfinite(expected) & (
+            expected < 600 if "exact" in pair[0] else True
+        )  # SciPy's range.
+        np.testing.assert_allclose(
+            row[usable], expected[usable], rtol=1e-7, atol=1e-9, err_msg=str(pair)
+        )
+
+
+@pytest.mark.parametrize("name", ["null", "sparse", "dense", "wrong side"])
+@pytest.mark.parametrize("n", [30, 10**4, 10**9])
+def test_a_window_changes_nothing_inside_it(name, n):
+    sampler = Sampler(MODELS[name](n), check_statistics(naive.METHODS, 0.5, n), 5)
+    values = sampler.draw(0, 101)
+    for low, high in np.sort(values).T[[[20, 70], [50, 50], [0, 100]]]:
+        expected = np.select([values < low[:, None], values > high[:, None]], [-np.inf, np.inf], values)
+        for method, row, wanted in zip(
+            naive.METHODS, sampler.draw(0, 101, low, high), expected, strict=True
+        ):
+            np.testing.assert_array_equal(row, wanted, err_msg=method)
