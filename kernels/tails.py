@@ -1,15 +1,33 @@
 """Upper tails of the null laws as packed p-values, and the keys that order scores by them."""
 
-from math import erf, erfc, exp, inf, lgamma, log, log1p, pi, sqrt
+from math import exp, inf, lgamma, log, pi, sqrt
 from typing import NamedTuple
 
-from .beta import HALF_LOG_2PI, beta_fraction, deviance, stirling_error
+from numpy import array
+
+from .beta import HALF_LOG_2PI, deviance, stirling_error
 from .compiler import inline
-from .packed import NEAR_ONE, complement, pack_log_p, unpack_p
+from .elementary import LOG_2, decay, logarithm, mills
+from .packed import LOG_TINY, NEAR_ONE, complement, pack_log_p, unpack_p
 
 P, LOGP, NEGLOG10P, Z, T, CHI2 = range(6)
-SQRT_HALF, LOG_2, LOG_10, LOG_PI = sqrt(0.5), log(2.0), log(10.0), log(pi)
-TWO_OVER_SQRT_PI = 2.0 / sqrt(pi)
+LOG_10, SQRT_2_OVER_PI, TINY = log(10.0), sqrt(2.0 / pi), exp(LOG_TINY)
+
+# Taylor series, from tools/fit_coefficients.py: of √((s/2)/sinh(s/2)) in s², and of Temme's η/(λ − 1).
+STUDENT = array([
+    2.76605204359937e-17, -1.152434101767386e-15, 4.833351797967704e-14, -2.044523359411974e-12,
+    8.748377596315407e-11, -3.805064191721906e-09, 1.6967665791721782e-07, -7.879670965608466e-06,
+    0.000390625, -0.020833333333333332, 1.0,
+])  # fmt: skip
+TEMME = array([
+    8.099521156704561e-16, -1.9752288294349442e-15, -5.139111834242572e-16, 2.8534893807047445e-14,
+    -1.392388722418162e-13, 3.371763262400985e-13, 1.1004392031956135e-13, -5.0276692801141755e-12,
+    2.4361948020667415e-11, -5.830772132550426e-11, -2.5514193994946248e-11, 9.14769958223679e-10,
+    -4.382036018453353e-09, 1.0261809784240309e-08, 6.707853543401498e-09, -1.7665952736826078e-07,
+    8.296711340953087e-07, -1.85406221071516e-06, -2.185448510679992e-06, 3.919263178522438e-05,
+    -0.0001787551440329218, 0.0003527336860670194, 0.0011574074074074073, -0.014814814814814815,
+    0.08333333333333333, -0.3333333333333333, 1.0,
+])  # fmt: skip
 
 
 class Scale(NamedTuple):
@@ -28,53 +46,72 @@ def halved(p: float, upper: bool) -> float:
     return half if upper else complement(half)
 
 
+def pack_scaled(factor: float, exponent: float) -> float:
+    """Pack the p-value factor·exp(−exponent), which is not near 1."""
+    p = factor * decay(exponent)
+    return p if p > TINY and exponent < 700.0 else pack_log_p(log(factor) - exponent)
+
+
 def normal_two_tails(z: float) -> float:
     """Return P(|N(0, 1)| > z) for z ≥ 0."""
     if z < NEAR_ONE:
-        return complement(erf(z * SQRT_HALF))
-    if z < 37.1:
-        return erfc(z * SQRT_HALF)
-    r = 1.0 / (z * z)  # The asymptotic series of Mills's ratio.
-    series = r * (-1.0 + r * (3.0 + r * (-15.0 + r * (105.0 + r * (-945.0 + r * 10395.0)))))
-    return pack_log_p(LOG_2 - 0.5 * z * z - log(z) - HALF_LOG_2PI + log1p(series))
+        return complement(SQRT_2_OVER_PI * z * (1.0 - z * z / 6.0))
+    return pack_scaled(mills(z), 0.5 * z * z)
 
 
 def normal_tail(z: float) -> float:
     """Return P(N(0, 1) > z)."""
-    if -3.7 < z < 37.1:
-        return 0.5 * erfc(z * SQRT_HALF)
-    return halved(normal_two_tails(abs(z)), z > 0.0)
+    smaller = pack_scaled(0.5 * mills(abs(z)), 0.5 * z * z)
+    return smaller if z > 0.0 else complement(smaller)
 
 
-def log_half_beta(a: float) -> float:
-    """Return log B(a, ½). A difference of log-gammas would cancel at large `a`."""
-    if a < 30.0:
-        return 0.5 * LOG_PI + lgamma(a) - lgamma(a + 0.5)
-    r = 1.0 / (a * a)
-    return 0.5 * (LOG_PI - log(a)) + (1 / 8 - r * (1 / 192 - r * (1 / 640 - r * (17 / 14336)))) / a
+@inline
+def log_1_plus(x: float) -> float:
+    """Return log(1 + x) for finite x ≥ 0. The second term restores what the sum rounds away."""
+    return logarithm(1.0 + x) + (x - ((1.0 + x) - 1.0)) * (1.0 / (1.0 + x))
+
+
+@inline
+def scaled_t_tails(a: float, odds: float, u: float) -> tuple[float, float]:
+    """Return P(|T| > t)·exp(au) and 1/B(a, ½), where a = df/2, odds = t²/df and u = log(1 + odds).
+
+    The tails are BetaCDF(e⁻ᵘ; a, ½). At a + 8 that is a normal tail plus a polynomial in u (DiDonato
+    and Morris's expansion, integrated by parts), and eight positive terms lead back to a. They damp
+    the expansion wherever u is too large for it, so one formula serves every t and df.
+    """
+    rate, x = a + 7.75, 1.0 / (1.0 + odds)
+    inverse, term, series = 1.0 / rate, 0.0, 0.0
+    for i in range(10):
+        odd = STUDENT[i] * inverse + (20.5 - 2 * i) * inverse * term
+        term = (19.5 - 2 * i) * inverse * odd
+        series = series * (u * u) + (odd * u + term)
+    inverse_beta = sqrt(rate / pi) / (1.0 + 0.5 * term)
+    total = (mills(sqrt(2.0 * rate) * sqrt(u)) + sqrt(u) * series * inverse_beta) * sqrt(
+        sqrt(1.0 + odds)
+    )
+    for i in range(8):
+        weight = inverse_beta * (1.0 / (a + (7.5 - i)))
+        inverse_beta = weight * (a + (7 - i))
+        total = total * x + weight * sqrt(odds * x)
+    return total, inverse_beta
 
 
 def t_two_tails(t: float, df: float) -> float:
-    """Return P(|T| > t) for t ≥ 0, which is BetaCDF(x; df/2, ½) at x = df/(df + t²)."""
-    if df > 1e20:
+    """Return P(|T| > t) for t ≥ 0."""
+    if df > 1e100 or t == inf:
         return normal_two_tails(t)
-    if t == 0.0:
-        return 1.0
-    a, odds = 0.5 * df, t * t / df
-    x, y = 1.0 / (1.0 + odds), 1.0 / (1.0 + 1.0 / odds)
-    log_x = -log1p(odds) if odds < 1e300 else log(df) - 2.0 * log(t)
-    log_y = log(y) if odds > 1e-300 else 2.0 * log(t) - log(df)
-    log_kernel = a * log_x + 0.5 * log_y - log_half_beta(a)
-    excess = a * y - 0.5 * x
-    if excess > 2.0 or y > 0.5:
-        return pack_log_p(log_kernel + log(beta_fraction(a, 0.5, x, excess)))
-    term = total = 1.0  # Near the centre the complement's series is the quicker.
-    j = 0.0
+    a, odds = 0.5 * df, min(t * t / df, 1e300)
+    u = log_1_plus(odds) if odds < 1e300 else 2.0 * log(t) - log(df)
+    factor, inverse_beta = scaled_t_tails(a, odds, u if u < 700.0 else 700.0)
+    p = pack_scaled(factor, a * u)
+    if p < 1.0 - NEAR_ONE or odds > 1.0:
+        return min(p, 1.0)
+    j, term, total = 0.0, 1.0, 1.0  # The complement's series.
     while term > 1e-17 * total:
-        term *= y * (a + 0.5 + j) / (1.5 + j)
+        term *= odds / (1.0 + odds) * (a + 0.5 + j) / (1.5 + j)
         total += term
         j += 1.0
-    return complement(2.0 * exp(log_kernel) * total)
+    return complement(2.0 * inverse_beta / sqrt(df + t * t) * t * exp(-a * u) * total)
 
 
 def t_tail(t: float, df: float) -> float:
@@ -82,45 +119,81 @@ def t_tail(t: float, df: float) -> float:
     return halved(t_two_tails(abs(t), df), t > 0.0)
 
 
+def temme_tail(a: float, y: float, gap: float) -> float:
+    """Return `gamma_tail` by Temme's uniform expansion, summed as Gil, Segura and Temme (2012) do."""
+    side, inverse = 1.0 if y > a else -1.0, 1.0 / a
+    eta = side * sqrt(2.0 * gap * inverse)
+    odd = even = series = 0.0
+    for i in range(0 if a < 1e3 or abs(eta) > 0.1 else 16, 26, 2):
+        odd = TEMME[i] + (27 - i) * inverse * odd
+        even = TEMME[i + 1] + (26 - i) * inverse * even
+        series = series * (eta * eta) + (odd * eta + even)
+    correction = side * series / ((1.0 + odd * inverse) * sqrt(2.0 * pi * a))
+    smaller = pack_scaled(0.5 * mills(sqrt(2.0 * gap)) + correction, gap)
+    return smaller if y > a else complement(smaller)
+
+
 def gamma_tail(a: float, y: float) -> float:
     """Return the regularised upper incomplete gamma function, for finite y > 0."""
-    gap = deviance(a, y, a - y) if y > 1e-200 else a * (log(a) - log(y) - 1.0)
-    log_kernel = 0.5 * log(a) - HALF_LOG_2PI - stirling_error(a) - gap
+    if a < 12.0 or y < 1e-200:
+        log_kernel = a * log(y) - y - lgamma(a)
+    else:
+        gap = deviance(a, y, a - y)
+        if gap < 0.5 * a:
+            return temme_tail(a, y, gap)
+        log_kernel = 0.5 * log(a) - HALF_LOG_2PI - stirling_error(a) - gap
     j = 0.0
-    if y < a + 1.0:
+    if y < a + 2.0:  # The complement's series.
         term = total = 1.0 / a
-        while term > 1e-17 * total:
-            j += 1.0
-            term *= y / (a + j)
-            total += term
-        return complement(pack_log_p(min(log_kernel + log(total), 0.0)))
-    b = y + 1.0 - a  # Legendre's continued fraction, by Lentz's method.
-    c, d, total, change = inf, 1.0 / b, 1.0 / b, 0.0
-    while abs(change - 1.0) > 1e-15:
+        while term > 1e-16 * total:
+            j += 2.0
+            ratio = y / ((a + j - 1.0) * (a + j))
+            total += term * (ratio * (a + j + y))
+            term *= ratio * y
+        return complement(min(pack_scaled(total, -log_kernel), 1.0))
+    unit = 1.0 / (y + 1.0 - a)  # Legendre's continued fraction, scaled to need no other division.
+    previous_top, top, previous_bottom, bottom, change = 0.0, 1.0, 1.0, 1.0, 1.0
+    while abs(change) > 1e-16 * top * previous_bottom:
         j += 1.0
-        b += 2.0
-        c, d = b + j * (a - j) / c, 1.0 / (b + j * (a - j) * d)
-        change = c * d
-        total *= change
-    return pack_log_p(log_kernel + log(total))
+        alpha, beta = j * (a - j) * unit * unit, 1.0 + 2.0 * j * unit
+        previous_top, top = top, beta * top + alpha * previous_top
+        previous_bottom, bottom = bottom, beta * bottom + alpha * previous_bottom
+        change *= alpha
+    return pack_scaled(unit * top / bottom, -log_kernel)
+
+
+@inline
+def has_finite_sum(df: float) -> bool:
+    """Tell whether the tail of χ² is a short sum of Poisson terms."""
+    return df <= 100.0 and df == int(df)
+
+
+@inline
+def add_poisson_term(total: float, x: float, df: int) -> float:
+    """Take one step of Horner's rule for that sum, from `df` + 2 degrees of freedom to `df`."""
+    return 1.0 + total * (x * (1.0 / df))
+
+
+@inline
+def scaled_chi2_tail(total: float, x: float, df: int) -> float:
+    """Return P(χ² > x)·exp(x/2) from the finished sum."""
+    if df & 1:
+        return mills(sqrt(x)) + (SQRT_2_OVER_PI if df > 1 else 0.0) * sqrt(x) * total
+    return total
 
 
 def chi2_tail(x: float, df: float) -> float:
     """Return P(χ² > x) for x ≥ 0."""
-    y = 0.5 * x
-    if df <= 100.0 and y < 650.0 and df == int(df):  # A finite sum of Poisson terms.
-        odd = int(df) & 1
-        term, total, j = TWO_OVER_SQRT_PI * sqrt(y) if odd else 1.0, 0.0, 1.0 + 0.5 * odd
-        for _ in range(int(df) >> 1):
-            total += term
-            term *= y / j
-            j += 1.0
-        p = (erfc(sqrt(y)) if odd else 0.0) + (exp(-y) * total if df > 1.0 else 0.0)
+    if has_finite_sum(df) and x < 1e6:
+        total = 1.0
+        for fewer in range(int(df) - 2, 1, -2):
+            total = add_poisson_term(total, x, fewer)
+        p = pack_scaled(scaled_chi2_tail(total, x, int(df)), 0.5 * x)
         if p < 1.0 - NEAR_ONE:
             return p
-    if y == 0.0:
+    if 0.5 * x == 0.0:
         return 1.0
-    return gamma_tail(0.5 * df, y) if y < 1e300 else -y
+    return gamma_tail(0.5 * df, 0.5 * x) if x < 1e300 else -0.5 * x
 
 
 @inline

@@ -1,37 +1,15 @@
-"""Whole arrays of p-values, of objectives and of sums of squares."""
+"""Whole arrays of objectives, of Tukey's statistic and of sums of squares."""
 
 from math import nan
 
 from numpy import float64, uint64
 
 from .beta import log_beta_cdf
-from .compiler import Floats, Ints, OutFloats, OutInts, Vector, inline, kernel
+from .compiler import Ints, OutFloats, OutInts, Vector, inline, kernel
 from .methods import Method, plain_hc
-from .packed import unpack_log_p, unpack_p, unpack_statistic
+from .packed import unpack_statistic
 from .search import new_search, skipped, value_at
-from .tails import Scale, key_limits, key_of, tail
-
-
-@inline
-def pvalue(scale: Scale, score: float, logarithm: bool) -> float:
-    """Return the p-value of a score, or its logarithm; NaN if the score is not valid."""
-    low, high = key_limits(scale)
-    key = key_of(scale, score)
-    if not low <= key <= high:
-        return nan
-    p = tail(scale, key)
-    return unpack_log_p(p) if logarithm else unpack_p(p)
-
-
-@kernel
-def fill_pvalues(x: Vector, scale: Scale, df: Floats, logarithm: bool, out: OutFloats) -> int:
-    """Write each score's `pvalue`, with its own `df` if that is not empty. Return how many are NaN."""
-    missing = 0
-    for i in range(len(x)):
-        own = Scale(scale.kind, scale.sign, scale.two_sided, df[i] if len(df) else scale.df)
-        out[i] = pvalue(own, float64(x[i]), logarithm)
-        missing += out[i] != out[i]
-    return missing
+from .tails import Scale, tail
 
 
 @kernel

@@ -1,5 +1,8 @@
 """From scores to p-values, and from z-scores to the χ² statistics of blocks."""
 
+import functools
+import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,8 +11,20 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_count, check_memory
 from .._threads import check_workers, thread_map
 from ..kernels import transforms
+from ..kernels.compiler import specialise
+from ..kernels.pvalues import fill_pvalues
 from .groups import check_groups
-from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, element, mask_of, rows_of
+from .scores import (
+    NAN_POLICIES,
+    Scores,
+    along,
+    as_scores,
+    check_scale,
+    check_values,
+    element,
+    mask_of,
+    rows_of,
+)
 
 TASK = 1 << 15  # Scores for each call of a kernel, and the most that is copied at a time.
 NO_DF = np.empty(0)
@@ -17,7 +32,7 @@ NO_DF = np.empty(0)
 
 def _check_out(out: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
     if out is None:
-        check_memory("the result", 8.0 * np.prod(shape, dtype=float))
+        check_memory("the result", 8.0 * math.prod(shape))
         return np.empty(shape)
     if not isinstance(out, np.ndarray) or out.dtype != np.float64 or not out.flags.writeable:
         raise TypeError("out must be a writable float64 array")
@@ -70,32 +85,79 @@ def pvalues(
     >>> pvalues([1.96, 40.0], kind="z", alternative="greater", log=True).round(2)
     array([  -3.69, -804.61])
     """
+    if out is None and workers == 1:
+        scalar = isinstance(x, float)
+        quick = _quick_pvalues(np.array([x]) if scalar else x, kind, alternative, df, log, nan_policy)
+        if quick is not None:
+            return quick[0] if scalar else quick
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    scores = as_scores(x)
+    scores, workers = as_scores(x), check_workers(workers)
     each_df = _check_each_df(df, scores.shape, kind) if df is not None and np.ndim(df) else None
     scale = check_scale(kind, alternative, df if each_df is None else 1.0)
     result = _check_out(out, scores.shape)
     if out is not None:
         check_values(x, scores, scale, nan_policy)  # Before anything is overwritten.
-    direct = result.flags.c_contiguous and result.flags.aligned
-    direct = direct and (result is scores or not np.may_share_memory(result, scores))
-    target = result if direct else np.empty(scores.shape)
-    if not scores.flags.c_contiguous:
-        target[...] = scores
-    source, flat = (scores if scores.flags.c_contiguous else target).reshape(-1), target.reshape(-1)
-
-    def work(start: int) -> int:
-        task = slice(start, start + TASK)
-        own = NO_DF if each_df is None else each_df.flat[task].astype(np.float64, copy=False)
-        return transforms.fill_pvalues(source[task], scale, own, bool(log), flat[task])
-
-    if sum(thread_map(work, range(0, flat.size, TASK), check_workers(workers))) and out is None:
+    elif scores.flags.f_contiguous:
+        result = result.reshape(scores.shape[::-1]).T
+    if _transform(scores, each_df, result, (bool(log), *scale), workers) and out is None:
         check_values(x, scores, scale, nan_policy)
-    if not direct:
-        result[...] = target
     if out is None and (mask := mask_of(x)) is not None:
         return np.ma.masked_array(result, mask.copy())
     return result[()] if out is None else out
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
+    """Check one set of options once, so that a call in a hot loop only looks it up."""
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    options = bool(log), *check_scale(kind, alternative, df)
+    return (specialise(fill_pvalues, dtype.name), options) if dtype in ("f8", "f4") else None
+
+
+def _quick_pvalues(x: Any, *options: Any) -> NDArray[np.float64] | None:
+    """Return the p-values of a plain, valid, complete vector with the least overhead; otherwise None."""
+    if type(x) is not np.ndarray or x.ndim != 1 or not x.flags.carray or not 0 < len(x) <= TASK:
+        return None
+    try:
+        fill, arguments = _plan(x.dtype, *options)
+    except TypeError:  # An option cannot be hashed or is wrong, or the dtype has no plan.
+        return None
+    result = np.empty(len(x))
+    return None if fill(x, NO_DF, result, *arguments) else result
+
+
+def _transform(
+    scores: Scores, df: Scores | None, out: NDArray[np.float64], options: tuple[Any, ...], workers: int
+) -> int:
+    """Fill `out` piece by piece, whatever the layouts, and return how many results are NaN."""
+    if np.may_share_memory(scores, out) and scores.__array_interface__ != out.__array_interface__:
+        scores = scores.copy()  # One piece's results would overwrite the scores of another.
+    if df is not None and np.may_share_memory(df, out):
+        df = df.copy()
+    if out.flags.f_contiguous:
+        scores, df, out = scores.T, None if df is None else df.T, out.T
+
+    def work(piece: tuple[Any, ...]) -> int:
+        source, target = np.ascontiguousarray(scores[piece]).reshape(-1), out[piece]
+        own = NO_DF if df is None else np.ascontiguousarray(df[piece], np.float64).reshape(-1)
+        direct = target.flags.carray and not np.may_share_memory(source, target)
+        result = target if direct else np.empty(target.shape)
+        missing = fill_pvalues(source, own, result.reshape(-1), *options)
+        if not direct:
+            target[...] = result
+        return missing
+
+    return sum(thread_map(work, _pieces(out.shape), workers))
+
+
+def _pieces(shape: tuple[int, ...]) -> Iterator[tuple[Any, ...]]:
+    """Yield indices that cut an array into runs of at most TASK values."""
+    if math.prod(shape) <= TASK:
+        yield (...,)
+    elif (rows := TASK // math.prod(shape[1:])) > 0:
+        yield from ((slice(start, start + rows),) for start in range(0, shape[0], rows))
+    else:
+        yield from ((row, *piece) for row in range(shape[0]) for piece in _pieces(shape[1:]))
 
 
 def block_chi2(
