@@ -4,8 +4,9 @@ from math import erfc, exp, inf, lgamma, log, sqrt
 
 from .beta import HALF_LOG_2PI, deviance, stirling_error
 from .compiler import inline
+from .elementary import SQRT_HALF
 from .packed import unpack_log_complement, unpack_log_p
-from .tails import SQRT_HALF, chi2_tail, normal_tail
+from .tails import chi2_tail, normal_tail
 
 
 @inline

@@ -19,7 +19,7 @@ COMPLAINTS = {
     NEGLOG10P: 'is not −log10 of a p-value; for log p pass kind="logp"',
     CHI2: 'is not a χ² statistic; for z-scores pass kind="z"',
 }
-MAX_DF = 1e9  # Of χ², whose tail takes √df steps.
+MAX_DF = 1e15  # Of χ². Student's law has a limit, and takes infinity.
 
 Scores = NDArray[np.floating[Any]]
 

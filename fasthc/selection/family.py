@@ -16,8 +16,8 @@ from ..detection.scores import (
     unmasked_nan,
 )
 from ..detection.transforms import NO_DF
+from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import Scale
-from ..kernels.transforms import fill_pvalues
 
 
 class Family(NamedTuple):
@@ -37,7 +37,7 @@ class Family(NamedTuple):
         """Return the p-values of the family, or of other `scores` of its kind."""
         source = self.scores if scores is None else scores
         out = np.empty(len(source))
-        fill_pvalues(source, self.scale, NO_DF, log, out)
+        fill_pvalues(source, NO_DF, out, log, *self.scale)
         return out
 
     def placed(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:

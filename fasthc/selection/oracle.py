@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.tails import CHI2, LOG_2, Z
+from ..kernels.elementary import LOG_2
+from ..kernels.tails import CHI2, Z
 from .family import Family
 
 FAR = 1e100  # Infinite scores are brought in to here, where their squares are finite.

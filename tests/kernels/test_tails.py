@@ -70,7 +70,12 @@ def test_student(df):
         if df < 200:
             p = kernel / a * mp.hyp2f1(a + 0.5, 1, a + 1, x)
         else:  # The series is too slow.
-            p = kernel / a * mp.quad(lambda s: mp.exp(-s) / mp.sqrt(1 - mp.expm1(-s / a) / odds), [0, 90]) / y
+            p = (
+                kernel
+                / a
+                * mp.quad(lambda s: mp.exp(-s) / mp.sqrt(1 - mp.expm1(-s / a) / odds), [0, 90])
+                / y
+            )
         return p, 1 - p
 
     t = np.array([*SIZES, 1e160, 1e308])
@@ -79,7 +84,9 @@ def test_student(df):
     assert_tails(*one_sided(t, pairs), 4e-15, kind="t", df=df, alternative="greater")
 
 
-@pytest.mark.parametrize("df", [0.1, 0.5, 1, 2, 3, 4, 5, 7.5, 23.9, 24.1, 50, 99, 100, 101, 1999, 2001, 1e5])
+@pytest.mark.parametrize(
+    "df", [0.1, 0.5, 1, 2, 3, 4, 5, 7.5, 23.9, 24.1, 50, 99, 100, 101, 1999, 2001, 1e5]
+)
 @mp.workdps(40)
 def test_chi_square(df):
     def exact(x):
@@ -92,7 +99,9 @@ def test_chi_square(df):
 
     spread = df + np.sqrt(2 * df) * np.linspace(-8, 12, 21)
     ratios = df * np.array([0.01, 0.29, 0.31, 0.89, 0.91, 1.1, 1.11, 2.3, 2.4, 5])
-    x = np.array([*FAR, *spread[spread > 0], *ratios, df + 3.99, df + 4.01, 1370, 1399, 1401, 1480, 1e305])
+    x = np.array(
+        [*FAR, *spread[spread > 0], *ratios, df + 3.99, df + 4.01, 1370, 1399, 1401, 1480, 1e305]
+    )
     rtol = 4e-15 if df <= 100 and df == int(df) else 1e-12 if df < 1 else 1e-13
     assert_tails(x, [exact(v) for v in x], rtol, kind="chi2", df=df)
 
@@ -120,7 +129,9 @@ def test_tails_fall_across_every_change_of_formula(kind, df):
     """Pruning bounds a run by its smallest p-value, so a tail may rise by rounding only."""
     x = np.concatenate([np.geomspace(1e-12, 1e150, 20000), np.linspace(0, 1500, 30000)])
     if kind == "chi2":
-        x = np.concatenate([x, df * np.linspace(0, 3, 9000), abs(df + df**0.5 * np.linspace(-60, 60, 9000))])
+        x = np.concatenate(
+            [x, df * np.linspace(0, 3, 9000), abs(df + df**0.5 * np.linspace(-60, 60, 9000))]
+        )
         options = {"kind": kind, "df": df}
     else:
         x = np.concatenate([x, -x, np.linspace(-40, 40, 30000)])
