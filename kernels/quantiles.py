@@ -92,7 +92,10 @@ def fit_piece(u: OutFloats, p: OutFloats, allowed: float, piece: OutFloats) -> f
         for j in range(order, degree):
             terms[j] -= (u[order] - u[0]) * piece[RATE] * terms[j + 1]
     error = abs(evaluate(piece, u[POINTS - 1]) - p[POINTS - 1])
-    return error / (allowed * flattest + 4e-13 * min(abs(p[0]), abs(p[degree])) + 5e-324)
+    error /= allowed * flattest + 4e-13 * min(abs(p[0]), abs(p[degree])) + 5e-324
+    # Among points that crowd to one end, the check would say nothing of the other.
+    lopsided = (abs((u[POINTS - 1] - u[0]) * piece[RATE] - 0.5) / 0.12) ** 8.0
+    return lopsided if lopsided > error else error
 
 
 def put_constant(piece: OutFloats, start: float, value: float) -> None:

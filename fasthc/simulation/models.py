@@ -176,11 +176,14 @@ class DistributionMixture(MixtureModel):
 
     def _cdf(self, p: NDArray[np.float64]) -> NDArray[np.float64]:
         tail, signals = p / 2 if self.alternative == "two-sided" else p, np.zeros_like(p)
+        far = tail < 1e-30  # Out there, SciPy can overflow to NaN or to the wrong infinity.
         with np.errstate(all="ignore"):
             if self.alternative != "less":
-                signals += self.signal.sf(self.noise.isf(tail))
+                score = self.noise.isf(tail)
+                signals += self.signal.sf(np.where(far & ~np.isfinite(score), np.inf, score))
             if self.alternative != "greater":
-                signals += self.signal.cdf(self.noise.ppf(tail))
+                score = self.noise.ppf(tail)
+                signals += self.signal.cdf(np.where(far & ~np.isfinite(score), -np.inf, score))
         if np.isnan(signals).any():
             raise ValueError(f"noise and signal give NaN at the p-value {p[np.isnan(signals)][0]:g}")
         return np.where(p < 1, np.minimum((1 - self.epsilon) * p + self.epsilon * signals, 1), 1.0)

@@ -1,0 +1,74 @@
+"""The fitted tables against the functions that they stand for."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture
+from fasthc.kernels import mixtures, samples
+from fasthc.simulation import tables
+
+
+def random_models(count):
+    rng = np.random.default_rng(0)
+    for i in range(count):
+        n, epsilon = int(10 ** rng.uniform(0, 12)), min(1.0, 10 ** rng.uniform(-8, 0.5))
+        if i % 3:
+            sigma = 1.0 if i % 4 else 10 ** rng.uniform(-1.5, 0.4)
+            tail = ["two-sided", "greater", "less"][rng.integers(3)]
+            yield NormalMixture(n, epsilon, 10 ** rng.uniform(-3, 1), sigma, alternative=tail)
+        else:
+            yield ChiSquareMixture(n, 10 ** rng.uniform(-0.5, 3), epsilon, 10 ** rng.uniform(-2, 2.3))
+
+
+def worst_error(model):
+    """The largest error in the expected count below a p-value, in standard deviations of that count."""
+    u = np.sort([*np.geomspace(1e-9 / model.n, 0.5, 1500), *np.linspace(0.001, 0.999, 1500)])
+    p = np.empty_like(u)
+    samples.fill_pvalues(tables.pvalue_table(model), u, p)
+    inside = (p > 1e-290) & (p < 1 - 1e-6)  # Elsewhere a plain double loses the p-value.
+    return np.max((abs(model.cdf(p) - u) / np.sqrt(u * (1 - u) / model.n))[inside], initial=0)
+
+
+def test_the_cdf_is_right_to_a_small_part_of_the_sampling_error():
+    for model in random_models(60):
+        assert worst_error(model) < 1e-8 + 3e-11 * np.sqrt(model.n), model
+
+
+@pytest.mark.parametrize(
+    ("noise", "signal", "tail"),
+    [
+        (stats.laplace(), stats.laplace(3.0), "two-sided"),
+        (stats.t(3), stats.t(3, -5.0), "less"),
+        (stats.cauchy(), stats.norm(10.0, 0.1), "greater"),
+        (stats.uniform(), stats.beta(0.2, 1.0), "less"),
+        (stats.gamma(2.0), stats.lognorm(1.0), "greater"),
+    ],
+)
+def test_so_is_that_of_scipys_distributions(noise, signal, tail):
+    assert worst_error(DistributionMixture(10**6, noise, signal, 0.01, alternative=tail)) < 1e-4
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        NormalMixture(10**12, 1.0, 1e9, 1e-9),
+        NormalMixture(10**12, 0.5, -1e9, 1e9, alternative="greater"),
+        NormalMixture(10**12, 1e-300, 1e-300),
+        NormalMixture(3, 1.0, 0.0, 1e-9),
+        ChiSquareMixture(10**12, 0.1, 1.0, 1e5),
+        ChiSquareMixture(10, 1e5, 0.5, 1e-9),
+    ],
+)
+def test_extreme_models_have_rising_tables(model):
+    pieces = tables.pvalue_table(model).pieces[:-1]
+    assert np.isfinite(pieces).all()
+    assert (np.diff(pieces[:, 0]) > 0).all()
+    assert (np.diff(pieces[:, 2]) >= -1e-9 * abs(pieces[1:, 2])).all()
+
+
+@pytest.mark.parametrize("df", [0.1, 1, 2, 7.5, 300])
+def test_the_chi_square_likelihood_ratio(df):
+    for x, noncentrality in [(0.01, 0.5), (3.0, 1.0), (40.0, 25.0), (500.0, 400.0)]:
+        expected = stats.ncx2.logpdf(x + df, df, noncentrality) - stats.chi2.logpdf(x + df, df)
+        assert mixtures.chi2_log_ratio(x + df, df, noncentrality) == pytest.approx(expected, rel=1e-10)
