@@ -9,7 +9,8 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "detection.transforms": ("block_chi2", "pvalues"),
+    "detection.transforms": ("pvalues",),
+    "detection.sums": ("block_chi2",),
     "detection.statistic": ("objective", "statistic"),
     "detection.detect": ("Detection", "detect"),
     "detection.tukey": ("tukey",),

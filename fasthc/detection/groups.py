@@ -46,16 +46,28 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     return _from_scattered(labels, name)
 
 
-def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
-    import pandas as pd
+def label_range(labels: Any, length: int) -> range:
+    """Return the range of `length` integer labels if a table over it is small, or an empty one."""
+    if type(labels) is not np.ndarray or labels.dtype.kind != "i" or labels.shape != (length,):
+        return range(0)
+    low, high = int(labels.min()), int(labels.max())
+    return range(low, high + 1) if high - low < 2 * length else range(0)
 
-    codes, names = pd.factorize(labels, sort=True)
-    if codes.min() < 0:
-        raise ValueError(f"{name}[{codes.argmin()}] = {labels[codes.argmin()]} is not a label")
+
+def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
+    if span := label_range(labels, len(labels)):
+        codes, names = np.subtract(labels, span.start, dtype=np.int64), np.arange(len(span)) + span.start
+    else:
+        import pandas as pd
+
+        codes, names = pd.factorize(labels, sort=True)
+        if codes.min() < 0:
+            raise ValueError(f"{name}[{codes.argmin()}] = {labels[codes.argmin()]} is not a label")
     lengths = np.bincount(codes)
     starts, order = np.cumsum(lengths) - lengths, np.empty(len(codes), np.int64)
     order_by_code(codes, starts.copy(), order)
-    return Groups(np.asarray(names), starts, lengths, order)
+    used = lengths > 0
+    return Groups(np.asarray(names)[used], starts[used], lengths[used], order)
 
 
 def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:

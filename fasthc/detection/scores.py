@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ COMPLAINTS = {
     NEGLOG10P: 'is not −log10 of a p-value; for log p pass kind="logp"',
     CHI2: 'is not a χ² statistic; for z-scores pass kind="z"',
 }
+FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
 MAX_DF = 1e15  # Of χ². Student's law has a limit, and takes infinity.
 
 Scores = NDArray[np.floating[Any]]
@@ -59,6 +60,12 @@ def element(name: str, array: NDArray[Any], flat_index: Any) -> str:
     value = array[index]
     shown = repr(str(value)) if isinstance(value, str) else str(value)
     return f"{name}[{', '.join(map(str, index))}] = {shown}" if index else f"{name} = {shown}"
+
+
+def is_plain(x: Any) -> TypeGuard[Scores]:
+    """Tell whether `x` is a vector that the kernels take as it is."""
+    vector = type(x) is np.ndarray and x.ndim == 1
+    return vector and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101  # Contiguous and aligned.
 
 
 def as_scores(x: Any, name: str = "x") -> Scores:

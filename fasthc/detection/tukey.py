@@ -1,5 +1,6 @@
 """Tukey's original Higher Criticism, which counts the tests significant at one level."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,9 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_choice, check_number
-from ..kernels.transforms import fill_tukey
-from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, unmasked_nan
-from .transforms import TASK, pvalues
+from ..kernels.tukey import fill_tukey
+from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, rows_of, unmasked_nan
 
 
 @dataclass(frozen=True)
@@ -47,20 +47,17 @@ def tukey(
     """
     level, scores = check_number("level", level, 0, 1, "()"), as_scores(x)
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    check_values(x, scores, check_scale(kind, alternative, df), nan_policy)
-    samples = along(scores, axis)
-    count, n = np.zeros((2, *samples.shape[:-1], 1), np.int64)
-    width = max(TASK * samples.shape[-1] // samples.size, 64)
-    for start in range(0, samples.shape[-1], width):
-        p = samples[..., start : start + width]
-        if kind != "p":
-            p = pvalues(p, kind=kind, alternative=alternative, df=df, nan_policy="propagate")
-        count += np.count_nonzero(p <= level, axis=-1, keepdims=True)
-        n += np.count_nonzero(p == p, axis=-1, keepdims=True)
-    value, log_p = np.empty((2, *n.shape))
-    fill_tukey(count.ravel(), n.ravel(), level, value.reshape(-1), log_p.reshape(-1))
-    if nan_policy == "propagate":
-        spoilt = along(unmasked_nan(x, scores), axis).any(axis=-1, keepdims=True)
-        value[spoilt] = log_p[spoilt] = np.nan
-    fields = (value, np.exp(log_p), log_p, count, n)
-    return TukeyResult(*(field.item() if samples.ndim == 1 else field[..., 0] for field in fields))
+    scale, samples = check_scale(kind, alternative, df), along(scores, axis)
+    flat, rows, step, length = rows_of(samples)
+    out = np.empty((4, rows.size))
+    if fill_tukey(flat, rows.reshape(-1), step, length, level, *scale, out):
+        check_values(x, scores, scale, nan_policy)
+        if nan_policy == "propagate":
+            out[:2, along(unmasked_nan(x, scores), axis).any(axis=-1).reshape(-1)] = np.nan
+        elif samples.ndim == 1 and out[3, 0] == 0:
+            raise ValueError("x holds no value that is not missing")
+    if samples.ndim == 1:
+        value, log_p, count, n = out[:, 0].tolist()
+        return TukeyResult(value, math.exp(log_p), log_p, int(count), int(n))
+    out = out.reshape(4, *rows.shape)
+    return TukeyResult(out[0], np.exp(out[1]), out[1], *out[2:].astype(np.int64))

@@ -1,0 +1,95 @@
+"""Sums of squares of blocks of scores. Each kernel returns 0 unless a sum is NaN."""
+
+from numpy import float64, uint64
+
+from .compiler import Ints, OutFloats, Vector, inline, kernel
+
+
+@inline
+def square(z: Vector, position: int) -> float:
+    """Return the square of a score, in double precision."""
+    score = float64(z[uint64(position)])
+    return score * score
+
+
+@inline
+def four_squares(z: Vector, at: int, step: int) -> float:
+    """Return the sum of four squares. Adding in pairs hides the latency."""
+    return (square(z, at) + square(z, at + step)) + (square(z, at + 2 * step) + square(z, at + 3 * step))
+
+
+@inline
+def sum_squares(z: Vector, at: int, step: int, length: int) -> float:
+    """Return the sum of squares of one block."""
+    total = 0.0
+    for _ in range(length >> 3):
+        total += four_squares(z, at, step) + four_squares(z, at + 4 * step, step)
+        at += 8 * step
+    if length & 4:
+        total += four_squares(z, at, step)
+        at += 4 * step
+    if length & 2:
+        total += square(z, at) + square(z, at + step)
+        at += 2 * step
+    return total + square(z, at) if length & 1 else total
+
+
+@inline
+def equal_blocks(z: Vector, at: int, step: int, length: int, size: int, out: OutFloats) -> int:
+    """Write the sum of each `size` scores of a row; the last block may be short."""
+    whole, missing = length // size, 0
+    for block in range(whole):
+        total = sum_squares(z, at + block * size * step, step, size)
+        out[block] = total
+        missing += total != total
+    if whole * size < length:
+        out[whole] = sum_squares(z, at + whole * size * step, step, length - whole * size)
+        missing += out[whole] != out[whole]
+    return missing
+
+
+@kernel
+def fill_equal_blocks(z: Vector, rows: Ints, step: int, length: int, size: int, out: OutFloats) -> int:
+    """Write `equal_blocks` of each row, one row after another."""
+    blocks, missing = len(out) // len(rows), 0
+    for row in range(len(rows)):
+        if step == 1:  # The compiler makes a faster copy of the loop for a step that it knows.
+            missing += equal_blocks(z, rows[row], 1, length, size, out[row * blocks :])
+        else:
+            missing += equal_blocks(z, rows[row], step, length, size, out[row * blocks :])
+    return missing
+
+
+@kernel
+def fill_blocks(
+    z: Vector, rows: Ints, width: int, step: int, starts: Ints, lengths: Ints, out: OutFloats
+) -> int:
+    """Write each block's sum in each row. A row stands for `width` rows, side by side in memory."""
+    missing = 0
+    for row in range(len(rows)):
+        for block in range(len(starts)):
+            at, place = rows[row] + starts[block] * step, (row * len(starts) + block) * width
+            sums = out[place : place + width]
+            if width == 1:
+                sums[0] = sum_squares(z, at, step, lengths[block])
+                missing += sums[0] != sums[0]
+                continue
+            for i in range(width):
+                sums[i] = 0.0
+            for _ in range(lengths[block]):
+                for i in range(width):
+                    sums[i] += square(z, at + i)
+                at += step
+            for i in range(width):
+                missing += sums[i] != sums[i]
+    return missing
+
+
+@kernel
+def add_squares(z: Vector, labels: Ints, lowest: int, out: OutFloats) -> int:
+    """Add each score's square to the sum of its label, with the label `lowest` first."""
+    missing = 0
+    for i in range(len(z)):
+        out[uint64(labels[i] - lowest)] += square(z, i)
+        missing += z[i] != z[i]
+    return missing
