@@ -1,6 +1,6 @@
-"""Tests for the presence of signals."""
+"""Test for the presence of signals."""
 
-from dataclasses import dataclass
+import math
 from typing import Any
 
 import numpy as np
@@ -9,78 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count, check_method, pair_methods
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
-from .maxima import find_maxima
-from .scores import check_scale
-from .statistic import Alpha0, Methods, per_method, unpacked
+from .maxima import Maxima, find_maxima
+from .result import Detection, detection
+from .scores import along, as_scores, check_scale
+from .statistic import Alpha0, Methods, quick_maximum, unpack, unpacked
 
-REPLICATES = 9_999  # Where a simulation is needed and the caller gives no number.
-
-
-@dataclass(frozen=True)
-class Detection:
-    """The result of `detect`. Its numbers are scalars for one sample and arrays for several.
-
-    Attributes
-    ----------
-    statistic : float
-        The objective's maximum.
-    pvalue, log_pvalue : float
-        The chance of as large a statistic with no signal. The logarithm stays accurate where the
-        p-value underflows or the statistic overflows.
-    standard_error : float
-        Of a simulated p-value; 0 for an exact one.
-    rank : int
-        Where the maximum is first reached, counting from 1 at the most significant score.
-    threshold : float
-        The score at that rank; its absolute value if the test is two-sided.
-    n : int
-        The number of tests.
-    labels : ndarray or None
-        The sets along the last axis, if `groups` was given.
-    simulated : bool
-        Whether the p-value comes from a simulation.
-    """
-
-    statistic: Any
-    pvalue: Any
-    log_pvalue: Any
-    standard_error: Any
-    rank: Any
-    threshold: Any
-    n: Any
-    labels: NDArray[Any] | None
-    simulated: Any
-
-
-def _simulated_pvalues(
-    name: str, alpha0: float, n: NDArray[np.int64], values: NDArray[np.float64], **options: Any
-) -> NDArray[np.float64]:
-    """Return (1 + hits)/(1 + replicates) for each statistic, simulating each size once."""
-    from ..simulation import NormalMixture, simulate
-
-    pvalues = np.empty(values.shape)
-    for size in np.unique(n):
-        null = np.sort(simulate(NormalMixture(int(size)), name, alpha0=alpha0, **options))
-        hits = null.size - np.searchsorted(null, values[n == size])
-        pvalues[n == size] = (1 + hits) / (1 + null.size)
-    return pvalues
-
-
-def _calibrate(
-    name: str,
-    method: Method,
-    n: NDArray[np.int64],
-    packed: NDArray[np.float64],
-    replicates: int | None,
-    rng: Any,
-    workers: int,
-) -> tuple[Any, Any]:
-    """Return log p and its standard error, for independent scores."""
-    if replicates is None:
-        return log_pvalues(method, n, packed, workers), 0.0
-    options = {"replicates": replicates, "rng": rng, "workers": workers}
-    p = _simulated_pvalues(name, method.alpha0, n, unpacked(packed), **options)
-    return np.log(p), np.sqrt(p * (1 - p) / replicates)
+REPLICATES = 9_999  # Where a method has no exact law.
+MOST_REPLICATES = 999_999  # For correlated scores, whose simulation stops early.
 
 
 def detect(
@@ -97,20 +32,33 @@ def detect(
     presorted: bool = False,
     nan_policy: str = "raise",
     workers: int = 1,
+    correlation: Any = None,
+    innovated: bool = False,
     replicates: int | None = None,
     rng: int | np.random.Generator | None = None,
 ) -> Detection:
-    """Test whether any signals hide among the scores.
+    """Test whether any signals hide among the scores, taken as independent without `correlation`.
 
     Parameters
     ----------
     x, method, alpha0, kind, alternative, df, axis, groups, n_tests, presorted, nan_policy, workers
         As for `statistic`.
+    correlation : array_like or mapping
+        The correlation matrix R of signed z-scores; with `groups`, one for each label, in the order
+        of that set's scores. It may be singular or slightly indefinite. The p-value is simulated
+        from N(0, R), stopping once it is clearly large.
+    innovated : bool
+        With `correlation`, score Ωz/√diag(Ω), where Ω = R⁻¹: Hall and Jin's innovated HC.
     replicates : int
         Simulate this many null samples instead of using the exact law. ``cscshm2`` at α0 above 0.8
-        has none, and is always simulated, by default 9,999 times.
+        has none, and is always simulated, by default 9,999 times. With `correlation` it is the most
+        to draw, by default 999,999. No simulated p-value is below 1/(1 + replicates).
     rng : int or Generator
         The seed of a simulation.
+
+    References
+    ----------
+    Hall and Jin (2010), Annals of Statistics 38, 1686–1732.
 
     Examples
     --------
@@ -120,11 +68,14 @@ def detect(
     """
     pairs, scale = pair_methods(method, alpha0), check_scale(kind, alternative, df)
     methods = [check_method(*pair) for pair in pairs]
-    if replicates is not None:
-        replicates = check_count("replicates", replicates)
-    draws = [replicates or (None if has_exact_law(each) else REPLICATES) for each in methods]
-    if rng is not None and not any(draws):
-        raise ValueError("rng does not apply to an exact p-value; to simulate, pass replicates too")
+    draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
+    if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
+        found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
+        if found is not None:
+            value, rank, key, n = found
+            log = float(log_pvalues(methods[0], np.array([n]), np.array([value]), 1)[0])
+            threshold = key * scale.sign + 0.0
+            return Detection(unpack(value), math.exp(log), log, 0.0, rank, threshold, n, None, False)
     maxima = find_maxima(
         x,
         methods,
@@ -136,18 +87,73 @@ def detect(
         nan_policy=nan_policy,
         workers=workers,
     )
-    n = maxima.count if n_tests is None else np.full_like(maxima.count, n_tests)
-    log_p, error = np.full((2, *n.shape), np.nan)
-    for i, (name, _) in enumerate(pairs):
-        found = maxima.rank[i, ...] > 0
-        if found.any():
-            sizes, packed = n[i, ...][found], maxima.packed[i, ...][found]
-            results = _calibrate(name, methods[i], sizes, packed, draws[i], rng, workers)
-            log_p[i, ...][found], error[i, ...][found] = results
-    threshold = maxima.key * scale.sign + 0.0  # Adding 0 turns −0 into 0.
-    numbers = (unpacked(maxima.packed), np.exp(log_p), log_p, error, maxima.rank, threshold, n)
-    return Detection(
-        *(per_method(values, method) for values in numbers),  # type: ignore[call-arg]
-        maxima.groups and maxima.groups.labels,
-        per_method(np.array([count is not None for count in draws]), method),
-    )
+    if n_tests is not None:
+        maxima.count[...] = n_tests
+    if correlation is None:
+        p, log_p, error = _independent(maxima, [name for name, _ in pairs], methods, draws, rng, workers)
+    else:
+        from .correlated import calibrate
+        from .sequential import check_plan
+
+        samples, plan = along(as_scores(x), axis), check_plan(draws[0], rng, workers)
+        p, error = calibrate(samples, maxima, methods, scale, correlation, innovated, plan)
+        log_p = np.log(p)
+    return detection(maxima, scale, method, p, log_p, error, [count > 0 for count in draws])
+
+
+def _check_calibration(
+    methods: list[Method],
+    kind: str,
+    n_tests: Any,
+    correlation: Any,
+    innovated: bool,
+    replicates: Any,
+    rng: Any,
+) -> list[int]:
+    """Return how many replicates each method needs: 0 for its exact law."""
+    if correlation is None and innovated:
+        raise ValueError("innovated applies only with correlation")
+    if correlation is not None and kind != "z":
+        raise ValueError(f'correlation needs signed z-scores and kind="z", not kind = {kind!r}')
+    if correlation is not None and n_tests is not None:
+        raise ValueError("n_tests does not apply with correlation, which needs every score")
+    if replicates is not None:
+        return [check_count("replicates", replicates)] * len(methods)
+    if correlation is not None:
+        return [MOST_REPLICATES] * len(methods)
+    draws = [0 if has_exact_law(each) else REPLICATES for each in methods]
+    if rng is not None and not any(draws):
+        raise ValueError("rng does not apply to an exact p-value; to simulate, pass replicates too")
+    return draws
+
+
+def _independent(
+    maxima: Maxima, names: list[str], methods: list[Method], draws: list[int], rng: Any, workers: int
+) -> NDArray[np.float64]:
+    """Return p, log p and p's standard error along a first axis; NaN where there is no statistic."""
+    out = np.full((3, len(methods), maxima.rank[0].size), np.nan)
+    for i, method in enumerate(methods):
+        found = slice(None) if maxima.rank[i].all() else maxima.rank[i].ravel() > 0
+        n, packed = maxima.count[i].ravel()[found], maxima.packed[i].ravel()[found]
+        if draws[i]:
+            options = {"alpha0": method.alpha0, "replicates": draws[i], "rng": rng, "workers": workers}
+            p = _simulated(names[i], n, unpacked(packed), options)
+            out[:, i, found] = p, np.log(p), np.sqrt(p * (1 - p) / draws[i])
+        elif len(n):
+            log_p = log_pvalues(method, n, packed, workers)
+            out[0, i, found], out[1, i, found], out[2, i, found] = np.exp(log_p), log_p, 0.0
+    return out.reshape(3, *maxima.rank.shape)
+
+
+def _simulated(
+    name: str, n: NDArray[np.int64], values: NDArray[np.float64], options: dict[str, Any]
+) -> NDArray[np.float64]:
+    """Return (1 + hits)/(1 + replicates) for each statistic, simulating each size once."""
+    from ..simulation import NormalMixture, simulate
+
+    pvalues = np.empty(values.shape)
+    for size in np.unique(n):
+        null = np.sort(simulate(NormalMixture(int(size)), name, **options))
+        hits = null.size - np.searchsorted(null, values[n == size])
+        pvalues[n == size] = (1 + hits) / (1 + null.size)
+    return pvalues

@@ -1,0 +1,131 @@
+"""Calibrate correlated z-scores against N(0, R), as they are or after Hall and Jin's innovation."""
+
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import check_memory
+from ..kernels.draws import fill_normal
+from ..kernels.methods import Method
+from ..kernels.tails import Scale
+from .maxima import Maxima, find_maxima
+from .scores import as_scores, element
+from .sequential import Floats, Plan, for_each_set, sequential_pvalues
+
+ROUNDING = 1e-3  # How far an entry may be from its mirror image, or a diagonal one from 1.
+MOST_REPAIR = 0.2  # How far an entry may move when the negative eigenvalues are dropped.
+# The innovation divides by eigenvalues, so it drops those that errors in R or z could dominate:
+# the ones below a fixed floor, or within a factor of the most negative one.
+LEAST_EIGENVALUE, NOISE_MARGIN = 1e-3, 10.0
+
+
+def calibrate(
+    samples: NDArray[Any],
+    maxima: Maxima,
+    methods: list[Method],
+    scale: Scale,
+    correlation: Any,
+    innovated: bool,
+    plan: Plan,
+) -> tuple[Floats, Floats]:
+    """Return p and its standard error. If `innovated`, replace the `maxima` by those scores'."""
+    sets, table = maxima.groups, samples.reshape(-1, samples.shape[-1])
+    if isinstance(correlation, Mapping) != (sets is not None):
+        raise TypeError("correlation must be one matrix, or with groups a mapping from label to matrix")
+    labels: list[Any] = [None] if sets is None else sets.labels.tolist()
+    if sets is not None and (absent := set(labels).difference(correlation)):
+        raise ValueError(f"correlation has no matrix for the set {min(absent)!r}")
+    shape = len(methods), len(table), len(labels)
+    packed, rank, key = (field.reshape(shape) for field in maxima[:3])
+    p, error = np.full((2, *shape), np.nan)
+
+    def work(index: int, plan: Plan) -> None:
+        name = "correlation" if sets is None else f"correlation[{labels[index]!r}]"
+        z = table if sets is None else table[:, sets.members(index)]
+        if not z.size:
+            return
+        matrix = _check_matrix(correlation if sets is None else correlation[labels[index]], z, name)
+        for rows, present in _patterns(z, (rank[:, :, index] > 0).any(axis=0)):
+            part = matrix if present.all() else matrix[np.ix_(present, present)]
+            factor, innovation = _factorise(part, innovated, name)
+            if innovation is not None:
+                scores = _finite(z[np.ix_(rows, present)]) @ innovation @ factor
+                found = find_maxima(scores, methods, scale, nan_policy="propagate")
+                packed[:, rows, index], rank[:, rows, index], key[:, rows, index] = found[:3]
+            draw = functools.partial(_draw, factor)
+            for i in np.flatnonzero(rank[:, rows[0], index]):
+                results = sequential_pvalues(
+                    packed[i, rows, index], draw, len(part), methods[i], scale, plan
+                )
+                p[i, rows, index], error[i, rows, index] = results
+
+    for_each_set(work, len(labels), plan)
+    for field, values in zip(maxima[:3], (packed, rank, key), strict=True):
+        field[...] = values.reshape(field.shape)
+    return p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
+
+
+def _check_matrix(given: Any, z: NDArray[Any], name: str) -> Floats:
+    matrix, size = np.atleast_2d(as_scores(given, name)), z.shape[1]
+    if matrix.shape != (size, size):
+        raise ValueError(f"{name} has shape {matrix.shape}, and there are {size} scores")
+    check_memory(f"factorising {name}", 48.0 * size * size)
+    used = ~np.isnan(z).all(axis=0)  # A marker that does not vary has NaN for its score and its row.
+    for wrong, complaint in (
+        (~(np.abs(matrix) <= 1 + ROUNDING), "is not a correlation"),
+        (np.abs(matrix - matrix.T) > ROUNDING, "differs from its mirror image; give the whole matrix"),
+        (np.diag(matrix.diagonal() < 1 - ROUNDING), "is on the diagonal, and so must be 1"),
+    ):
+        if wrong.any() and (wrong := wrong & used & used[:, None]).any():
+            raise ValueError(f"{element(name, matrix, wrong.argmax())} {complaint}")
+    return matrix.astype(np.float64, copy=False)
+
+
+def _patterns(z: NDArray[Any], wanted: Any) -> list[tuple[Any, Any]]:
+    """Sort the wanted rows by which of their scores are present."""
+    rows, present = np.flatnonzero(wanted), ~np.isnan(z[wanted])
+    if (present == present[:1]).all():
+        return [(rows, present[0])] if len(rows) else []
+    patterns, which = np.unique(present, axis=0, return_inverse=True)
+    return [(rows[which.ravel() == i], pattern) for i, pattern in enumerate(patterns)]
+
+
+def _finite(z: NDArray[Any]) -> NDArray[Any]:
+    if np.isinf(z).any():
+        raise ValueError(f"x holds {z[np.isinf(z)][0]}, and innovated=True needs finite scores")
+    return z
+
+
+def _factorise(matrix: Floats, innovated: bool, name: str) -> tuple[NDArray[Any], Floats | None]:
+    """Return F such that white noise times F is a null sample, and the matrix that whitens z."""
+    if not innovated:
+        try:
+            return np.linalg.cholesky(matrix).T, None
+        except np.linalg.LinAlgError:
+            pass  # Singular or indefinite, as a matrix from a small or incomplete panel is.
+    values, vectors = np.linalg.eigh(matrix)
+    kept = values > 1e-10 * values[-1]
+    factor = _unit_columns((vectors[:, kept] * np.sqrt(values[kept])).T)
+    if values[0] < -ROUNDING and (moved := np.abs(factor.T @ factor - matrix).max()) > MOST_REPAIR:
+        raise ValueError(
+            f"{name} is far from any correlation matrix: it has the eigenvalue {values[0]:.3g}, and a "
+            f"repair moves an entry by {moved:.2f}; check its signs, and that no entry was set to 0"
+        )
+    if not innovated:
+        return factor, None
+    kept = values > min(max(LEAST_EIGENVALUE, -NOISE_MARGIN * values[0]), 0.9)
+    whitening = vectors[:, kept] / np.sqrt(values[kept])
+    return _unit_columns(whitening.T), whitening
+
+
+def _unit_columns(factor: Floats) -> Floats:
+    return factor / np.linalg.norm(factor, axis=0)
+
+
+def _draw(factor: Floats, seed: int, count: int) -> Floats:
+    noise = np.empty((count, len(factor)))
+    fill_normal(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], noise.reshape(-1))
+    return noise @ factor
