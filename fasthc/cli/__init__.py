@@ -12,6 +12,8 @@ import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
+from .. import __version__
+
 COMMANDS = {
     "detect": "test whether a file of p-values or scores holds any signal",
     "simulate": "draw replicates of a statistic, under the null or a mixture",
@@ -68,8 +70,6 @@ def run(argv: Sequence[str]) -> None:
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     if arguments.version:
-        from .info import installed
-
-        print("fasthc", installed("fasthc") or "(not installed)")
+        print("fasthc", __version__)
     elif (report := arguments.run(arguments)) is not None:
         print(report.json() if arguments.json else report.text(), flush=True)

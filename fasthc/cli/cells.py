@@ -14,6 +14,11 @@ def is_value(cell: str) -> bool:
     return bool(cell) and (cell in MISSING or NUMBER.fullmatch(cell) is not None)
 
 
+def is_comment(text: str) -> bool:
+    """Tell whether a line, or its first cell, starts a comment."""
+    return text.lstrip().startswith("#") and not text.lstrip().startswith("#N/A")
+
+
 def looks_like_value(cell: str) -> bool:
     """Tell whether a cell is meant as a value, as <0.001 and 5% are, and so is no column's name."""
     return is_value(cell.strip("<>≤≥=~%*' ")) or re.match(r"[-+−]?\d*[.,]\d", cell) is not None

@@ -3,15 +3,15 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from .cells import GROUPED, NUMBER, is_value, looks_like_value
+from .cells import GROUPED, NUMBER, is_comment, is_value, looks_like_value
 
 # In order of preference. The first occurs in no text, and so stands for a bare column.
 BARE, SPACES = "\x1f", " "
 SEPARATORS = (BARE, "\t", ";", ",", "|", SPACES)
-COMMENT = r"#(?!N/A\b)"
+BLANK = ' \t\n,;|"'  # All that a blank row may hold.
 SAMPLE_ROWS, SAMPLE_CHARACTERS = 200, 300_000
 
 Rows = dict[int, list[str]]  # The cells of some lines, by line number from 0.
@@ -27,17 +27,20 @@ class Layout(NamedTuple):
     numeric: list[bool]
 
 
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield the stripped cells of each row."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
+
+
 def split(line: str, separator: str) -> list[str]:
     """Return the cells of one line."""
-    if separator == SPACES:
-        line = line.replace("\t", " ").strip()
-    if '"' not in line:
-        return line.split() if separator == SPACES else [cell.strip() for cell in line.split(separator)]
     try:
-        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        return next(split_rows([line], separator))
     except csv.Error:  # A wide table, cut at the wrong separator, is one over-long cell.
-        return [line]
-    return [cell.strip() for cell in cells]
+        return []
 
 
 def simplified(name: str) -> str:
@@ -45,27 +48,40 @@ def simplified(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout:
-    """Return a table's layout, with no columns if it has no numbers. `expected` names some."""
+def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout | None:
+    """Return a table's layout, or None if it has no numbers. `expected` names some columns."""
     sample, comments = sample_lines(lines)
     cuts = {mark: {i: split(line, mark) for i, line in sample.items()} for mark in SEPARATORS}
     separator = max(SEPARATORS, key=lambda mark: len(aligned_rows(cuts[mark])))
     body = aligned_rows(cuts[separator])
     if not body:
-        return Layout(separator, ".", 0, [], [])
+        return None
     valued = [row for row in body.values() if any(map(is_value, row))]
-    numeric = [mostly_numbers(column) for column in zip(*valued, strict=True)]
-    first = next((i for i, row in body.items() if is_data(row, numeric)), max(body))
-    data = [row for i, row in body.items() if i >= first]
-
-    above = {i: row for i, row in cuts[separator].items() if i < first}
-    hashed = {i: split(line, separator) for i, line in comments.items() if i < first}
+    numeric = [mostly(map(is_value, filter(None, column))) for column in zip(*valued, strict=True)]
     wanted = set(map(simplified, expected)) - {""}
-    start, names = find_header(above, hashed, data, separator, wanted)
-    if not names:
-        named = any(simplified(cell) in wanted and not is_value(cell) for cell in data[0])
-        # Features may be named by numbers, which makes their header look like data.
-        start, names = (first + 1, data[0]) if named else (first, [""] * len(numeric))
+
+    def names_a_column(row: list[str]) -> bool:
+        return any(simplified(cell) in wanted and not is_value(cell) for cell in row)
+
+    def is_data(row: list[str]) -> bool:
+        cells = [cell for cell, number in zip(row, numeric, strict=True) if number and cell]
+        return mostly(map(looks_like_value, cells), 0.51)
+
+    first = next((i for i, row in body.items() if is_data(row)), max(body))
+    data = [row for i, row in body.items() if i >= first]
+    filled = sum(map(any, zip(*data, strict=True)))
+    headers = []  # The best fits the data, names an expected column, is no comment and comes last.
+    for i in (i for i in sample | comments if i < first):
+        row = (
+            fitted(cuts[separator][i], data, separator) if i in sample else split(comments[i], separator)
+        )
+        fits = len(row) == len(numeric) and 2 * sum(map(bool, row)) >= filled
+        if fits or (i in sample and names_a_column(row)):  # Then reading stops at the first row.
+            headers.append((fits and names_a_column(row), fits, i in sample, i + 1, row))
+    # Features may be named by numbers, which makes their header look like data.
+    start, names = (first + 1, data[0]) if names_a_column(data[0]) else (first, [""] * len(numeric))
+    if headers:
+        start, names = max(headers)[-2:]
     numeric = (numeric + [False] * len(names))[: len(names)]
     return Layout(separator, find_decimal(data, separator), start, names, numeric)
 
@@ -75,9 +91,9 @@ def sample_lines(lines: Iterable[str]) -> tuple[dict[int, str], dict[int, str]]:
     sample: dict[int, str] = {}
     comments, size = {}, 0
     for i, line in enumerate(lines):
-        if re.match(rf"\s*{COMMENT}", line):
+        if is_comment(line):
             comments[i] = line.lstrip().lstrip("#")
-        elif line.strip(' \t\n,;|"'):
+        elif line.strip(BLANK):
             sample[i] = line
             size += len(line)
         if len(sample) >= SAMPLE_ROWS or (len(sample) >= 10 and size > SAMPLE_CHARACTERS):
@@ -88,52 +104,21 @@ def sample_lines(lines: Iterable[str]) -> tuple[dict[int, str], dict[int, str]]:
 def aligned_rows(rows: Rows) -> Rows:
     """Return the rows as wide as most of those that hold a number."""
     valued = [len(row) for row in reversed(rows.values()) if any(map(is_value, row))]
-    width = Counter(valued).most_common(1)[0][0] if valued else 0
+    width = Counter(valued).most_common(1)[0][0] if valued else -1
     return {i: row for i, row in rows.items() if len(row) == width}
 
 
-def mostly_numbers(column: Iterable[str]) -> bool:
-    """Tell whether at least half of the filled cells are values."""
-    votes = [is_value(cell) for cell in column if cell]
-    return bool(votes) and 2 * sum(votes) >= len(votes)
-
-
-def is_data(row: list[str], numeric: list[bool]) -> bool:
-    """Tell whether a row has values where the table's numbers are."""
-    votes = [
-        looks_like_value(cell) for cell, number in zip(row, numeric, strict=True) if number and cell
-    ]
-    return bool(votes) and 2 * sum(votes) > len(votes)
-
-
-def find_header(
-    above: Rows, hashed: Rows, data: list[list[str]], separator: str, wanted: set[str]
-) -> tuple[int, list[str]]:
-    """Return the line after the header, and the names; none if only titles precede the data."""
-    width = len(data[0])
-    candidates = []
-    for i, row in (above | hashed).items():
-        names = fitted(row, data, separator) if i in above else row
-        fits = len(names) == width and 2 * sum(map(bool, names)) >= sum(
-            map(any, zip(*data, strict=True))
-        )
-        named = not wanted.isdisjoint(map(simplified, names))
-        # A header of the wrong width is kept, so that reading stops at the first row.
-        if fits or (named and i in above):
-            candidates.append((fits and named, fits, i in above, i, names))
-    if not candidates:
-        return 0, []
-    *_, line, names = max(candidates)
-    return line + 1, names
+def mostly(votes: Iterable[bool], share: float = 0.5) -> bool:
+    """Tell whether there are votes, and at least this share of them is for."""
+    tally = Counter(votes)
+    return tally[True] >= share * tally.total() > 0
 
 
 def fitted(names: list[str], data: list[list[str]], separator: str) -> list[str]:
     """Return a header made as wide as the data, where the difference has a safe explanation."""
     width = len(data[0])
-    if len(names) > width and not any(names[width:]):
-        return names[:width]
-    if len(names) < width and not any(any(row[len(names) :]) for row in data):
-        return names + [""] * (width - len(names))
+    if not any(names[width:]) and not any(any(row[len(names) :]) for row in data):
+        return (names + [""] * width)[:width]
     # R writes no header cell above its row names, which are all different. A decimal comma
     # between commas also adds a cell, but leaves no decimal point.
     distinct = len({row[0] for row in data}) == len(data)

@@ -4,6 +4,7 @@ import argparse
 import platform
 from importlib import metadata
 
+from .. import __version__
 from .._threads import usable_cores
 from ..kernels.compiler import backend_name
 from .report import Report
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     """Report the back end, the usable cores and the versions."""
     fields = {
-        "version": installed("fasthc"),
+        "version": __version__,
         "backend": backend_name(),
         "cores": usable_cores(),
         "python": platform.python_version(),

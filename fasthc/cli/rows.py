@@ -1,175 +1,132 @@
-"""Parse a batch of a text table's lines with pandas, and look again at the rows that need it."""
+"""Parse a batch of a text table with pandas, and look again at the rows that need it."""
 
+import csv
 import io
 import math
 import re
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from .cells import MISSING, plain_number
-from .header import BARE, COMMENT, SPACES, Layout, split
+from .cells import MISSING, is_comment, plain_number
+from .header import SPACES, Layout, split_rows
 
 # When it reads chosen columns, pandas pads short rows and cuts long ones in silence. So each line
 # gets END as one more cell, and a row is whole if END lands in the column after the last.
 END = "\x01"
-INNER_NEWLINE = "\x02"  # Stands for a line break inside quotes, so that a row is a line.
-# pandas 2 keeps 17 digits, leading zeros included, so below this a p-value is read from its text.
-SMALL = 1e-7
+SMALL = 1e-7  # pandas 2 keeps 17 digits, leading zeros included, so it may spoil a smaller number.
+TOTAL = re.compile(rb'(?i)[\s",;|]*(?:(?:grand )?totals?|sum|mean|average):?[\s",;|]')
 
 
 class RowError(Exception):
     """A fault in a batch: its row there, its column or None, and what is wrong."""
 
 
-class Batch(NamedTuple):
-    """The wanted cells of some lines."""
+class Batch:
+    """The columns `numbers` and `texts` of whole lines; with `small`, tiny numbers stay accurate."""
 
-    numbers: NDArray[np.float64]
-    texts: list[NDArray[Any]]
-    skipped: NDArray[np.bool_]  # Blank rows, comments and repeats of the header.
-    underflows: dict[int, float]  # The logarithms of values too small for a double, by row.
-    comments: int
-
-    def without_skipped(self) -> "Batch":
-        """Return the batch with only the rows of data in its columns."""
-        kept = ~self.skipped if self.skipped.any() else slice(None)
-        return self._replace(numbers=self.numbers[kept], texts=[text[kept] for text in self.texts])
-
-
-@dataclass(frozen=True)
-class RowReader:
-    """Reads the columns `numbers` and `texts`; with `small`, tiny numbers keep their accuracy."""
-
-    layout: Layout
-    numbers: Sequence[int]
-    texts: Sequence[int]
-    small: bool
-
-    def read(self, text: bytes) -> Batch:
-        """Parse whole lines, each ending in a newline."""
-        text, comments = self._without_comments(text)
+    def __init__(
+        self, layout: Layout, numbers: Sequence[int], texts: Sequence[int], small: bool, text: bytes
+    ) -> None:
+        self._layout, self._numbers, self._texts, self._small = layout, numbers, texts, small
+        octets, width = np.frombuffer(text, np.uint8), len(layout.names)
+        ends = np.flatnonzero(octets == ord("\n")) + 1
+        starts = np.concatenate([[0], ends])[:-1]
+        self.kept = np.zeros(len(ends), bool)  # Not blank rows, comments or repeats of the header.
+        self.underflows: dict[int, float] = {}  # By row, the logs of values too small for a double.
+        self.comments = 0
         frame = self._parse(text)
-        if frame is None:
-            text = self._join_quoted_lines(text)
-            frame = self._parse(text)
-        if frame is None:
-            row = next((i for i, line in enumerate(text.split(b"\n")) if line.count(b'"') % 2), 0)
-            raise RowError(row, None, "a quotation mark is not closed")
-        width, numbers = len(self.layout.names), frame[list(self.numbers)]
-        whole = frame[width].to_numpy() == END.encode()
-        parsed = all(dtype.kind == "f" for dtype in numbers.dtypes)
-        values = numbers.to_numpy(float, copy=True) if parsed else np.full(numbers.shape, np.nan)
-        texts = [labels(frame[column]) for column in self.texts]
-        batch = Batch(values, texts, np.zeros(len(frame), bool), {}, comments)
-
-        doubtful, empty = ~whole | (not parsed), np.isnan(values).all(axis=1)
-        if self.small:
-            doubtful |= (np.abs(values) < SMALL).any(axis=1)
-        if doubtful.any() or empty.any():
-            ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-            lengths = np.diff(ends, prepend=-1)
+        if frame is None or len(frame) != len(ends):
+            self.values = np.empty((len(ends), len(numbers)))
+            self.labels = [np.empty(len(ends), object) for _ in texts]
+            self.kept = self.kept[: self._review(range(len(ends)), io.StringIO(text.decode()))]
+        else:
+            self.values = frame[list(numbers)].to_numpy(float, copy=True)
+            self.labels = [stripped(frame[column]) for column in texts]
+            self.kept = (frame[width].to_numpy() == END.encode()) & (octets[starts] != ord("#"))
             # A spreadsheet's blank row is a short line of separators, and perhaps of quotes.
-            rows = np.flatnonzero(doubtful | (empty & (lengths <= 3 * width))).tolist()
-            lines = {row: text[ends[row] + 1 - lengths[row] : ends[row] + 1] for row in rows}
-            self._review(lines, whole, batch)
-        return batch
+            blank = octets[starts] <= ord(" ") if width == 1 else ends - starts <= 3 * width
+            self.kept &= ~(blank & np.isnan(self.values[:, 0]))
+            if small:
+                self.kept &= ~(np.abs(self.values[:, 0]) < SMALL)
+            rows = np.flatnonzero(~self.kept).tolist()
+            self._review(rows, (text[starts[row] : ends[row]].decode() for row in rows))
+        last = len(self.kept) - 1 - int(self.kept[::-1].argmax()) if self.kept.any() else -1
+        self.ends_in_total = last >= 0 and TOTAL.match(text, starts[last]) is not None
+        if np.count_nonzero(self.kept) < len(ends):
+            data = np.flatnonzero(self.kept)
+            self.values, self.labels = self.values[data], [labels[data] for labels in self.labels]
 
-    def _parse(self, text: bytes, dtype: type = float) -> Any:
-        """Return the wanted columns and END's, or None unless each line is one row.
-
-        The numbers come as text if `dtype` is ``object``, or if pandas refuses one of them.
-        """
-        separator, width = self.layout.separator, len(self.layout.names)
+    def _parse(self, text: bytes) -> Any:
+        """Return the wanted columns and END's, or None if pandas refuses a cell."""
+        separator, width = self._layout.separator, len(self._layout.names)
         header = ((END + separator) * width + END + "\n").encode()
-        marked = text.replace(b"\n", f"{separator}{END}\n".encode())
-        dtypes = dict.fromkeys(self.numbers, dtype) | dict.fromkeys(self.texts, object) | {width: "S2"}
+        dtypes = dict.fromkeys(self._numbers, float) | dict.fromkeys(self._texts, object) | {width: "S2"}
         try:
-            frame = pd.read_csv(
-                io.BytesIO(header + marked),
+            return pd.read_csv(
+                io.BytesIO(header + text.replace(b"\n", f"{separator}{END}\n".encode())),
                 sep=r"\s+" if separator == SPACES else separator,
-                decimal=self.layout.decimal,
+                decimal=self._layout.decimal,
                 header=0,
                 names=range(width + 1),
                 usecols=list(dtypes),
                 dtype=dtypes,
-                na_values=dict.fromkeys(self.numbers if dtype is float else (), MISSING | {END}),
+                na_values=dict.fromkeys(self._numbers, MISSING | {END}),
                 keep_default_na=False,
                 index_col=False,
-                skipinitialspace=True,
-                low_memory=False,
+                skipinitialspace=separator != SPACES
+                and b" " in text
+                and f"{separator} ".encode() in text,
+                low_memory=width < 100,  # It is the quicker for narrow tables only.
             )
-        except pd.errors.ParserError:
-            return None
         except ValueError:
-            if dtype is not float:
-                raise
-            return self._parse(text, object)
-        return frame if 2 * len(frame) == len(marked) - len(text) else None
+            return None
 
-    def _review(self, lines: dict[int, bytes], whole: NDArray[np.bool_], batch: Batch) -> None:
-        """Skip, refuse or read from its text each of these lines."""
-        separator, names = self.layout.separator, self.layout.names
-        blank = re.compile(rf'[\s{separator}]*|[\s"]*{re.escape(separator)}[\s"{separator}]*'.encode())
-        found = self._parse(b"".join(lines.values()), object)[list(self.numbers)].to_numpy().tolist()
-        header = [names[column] for column in self.numbers]
-        for (row, line), cells in zip(lines.items(), found, strict=True):
-            if blank.fullmatch(line) or (cells == header and any(header)):
-                batch.skipped[row] = True
-            elif not whole[row]:
-                count = len(split(line.decode().rstrip("\n"), separator))
-                start = line.decode().strip()[:40]
-                raise RowError(row, None, f"{count} cells where {len(names)} are expected: {start!r}")
-            else:
-                for position, cell in enumerate(cells):
-                    self._convert(cell.strip(), row, position, batch)
-
-    def _convert(self, cell: str, row: int, position: int, batch: Batch) -> None:
+    def _review(self, rows: Sequence[int], lines: Iterable[str]) -> int:
+        """Skip, refuse or read from its text each of these rows. Return how many the lines held."""
+        names, done = self._layout.names, 0
         try:
-            number = plain_number(cell, self.layout.decimal)
-        except ValueError as error:
-            raise RowError(row, self.numbers[position], str(error)) from None
-        value = batch.numbers[row, position] = float(number)
-        if self.small and abs(value) < sys.float_info.min:
-            digits, _, exponent = number.lower().partition("e")
-            if Decimal(digits) < 0:
-                batch.numbers[row, position] = min(value, -math.ulp(0.0))
-            elif Decimal(digits) > 0:
-                batch.underflows[row] = float(Decimal(digits).ln()) + float(exponent or 0) * math.log(10)
+            for row, cells in zip(rows, split_rows(lines, self._layout.separator), strict=False):
+                done += 1
+                whole = len(cells) >= len(names) and not any(cells[len(names) :])
+                if not any(cells) or cells == names[not names[0] :]:
+                    continue
+                if is_comment(cells[0]) and not (whole and 0 in self._texts):
+                    self.comments += 1
+                elif whole:
+                    self._keep(row, cells)
+                else:
+                    start = self._layout.separator.join(cells)[:40]
+                    raise RowError(row, None, f"{len(cells)} cells for {len(names)} columns: {start!r}")
+        except csv.Error:
+            raise RowError(rows[done], None, "a quotation mark is not closed") from None
+        return done
 
-    def _without_comments(self, text: bytes) -> tuple[bytes, int]:
-        """Empty and count the lines that start with #, unless that starts a name which is wanted."""
-        if b"#" not in text:
-            return text, 0
-        kept = 0
-
-        def emptied(line: re.Match[bytes]) -> bytes:
-            nonlocal kept
-            full = len(split(line[0].decode(), self.layout.separator)) == len(self.layout.names)
-            kept += full and 0 in self.texts
-            return line[0] if full and 0 in self.texts else b""
-
-        text, count = re.subn(rf"(?m)^ *{COMMENT}.*".encode(), emptied, text)
-        return text, count - kept
-
-    def _join_quoted_lines(self, text: bytes) -> bytes:
-        """Put each quoted cell on one line, unless a stray quote has made it swallow a row."""
-        separator, width = self.layout.separator.encode(), len(self.layout.names)
-
-        def joined(cell: re.Match[bytes]) -> bytes:
-            swallows = separator == BARE.encode() or cell[0].count(separator) >= width - 1
-            return cell[0] if swallows else cell[0].replace(b"\n", INNER_NEWLINE.encode())
-
-        return re.sub(rb'(?<![^\n %b])"[^"]*(?:""[^"]*)*"' % separator, joined, text)
+    def _keep(self, row: int, cells: list[str]) -> None:
+        self.kept[row] = True
+        for labels, column in zip(self.labels, self._texts, strict=True):
+            labels[row] = cells[column]
+        for position, column in enumerate(self._numbers):
+            try:
+                number = plain_number(cells[column], self._layout.decimal)
+            except ValueError as error:
+                raise RowError(row, column, str(error)) from None
+            self.values[row, position] = value = float(number)
+            if self._small and abs(value) < sys.float_info.min:
+                digits, _, exponent = number.lower().partition("e")
+                if Decimal(digits) < 0:
+                    self.values[row, position] = min(value, -math.ulp(0.0))
+                elif Decimal(digits) > 0:
+                    self.underflows[row] = float(Decimal(digits).ln()) + int(exponent or 0) * math.log(
+                        10
+                    )
 
 
-def labels(column: Any) -> NDArray[Any]:
+def stripped(column: Any) -> Any:
     """Return a column as stripped text, with equal cells sharing one string."""
     codes, names = pd.factorize(column)
-    return np.array([name.replace(INNER_NEWLINE, "\n").strip() for name in names], object)[codes]
+    return np.array([name.strip() for name in names], object)[codes]

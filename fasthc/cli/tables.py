@@ -1,5 +1,6 @@
 """Read tables as people have them, in one pass and a batch at a time, and write results."""
 
+import functools
 import io
 import itertools
 import lzma
@@ -19,13 +20,14 @@ from pandas.io.common import get_handle
 
 from .._threads import thread_map, usable_cores
 from .header import find_layout, simplified
-from .rows import Batch, RowError, RowReader
+from .rows import Batch, RowError
 
 BATCH = 2**22  # Characters parsed at a time.
 BATCH_PER_COLUMN = 2**12  # The same for wide tables, as pandas pays for each column of each batch.
 MOST_THREADS = 4
 LONGEST_CELL = 1000  # Lines that one quoted cell may span.
 DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz or .zip"
 
 Columns = tuple[NDArray[np.float64], list[NDArray[Any]]]
 
@@ -40,7 +42,7 @@ class Table(ABC):
         self.underflows: dict[int, float] = {}  # By row, the logs of what `small` found below 1e-308.
         self.comments = 0  # Lines among the data that were skipped for starting with #.
         self._start = start
-        self._skipped = np.empty(0, np.int64)
+        self._kept = np.empty(0, bool)  # Which of the rows after the header are data.
 
     @abstractmethod
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
@@ -69,8 +71,11 @@ class Table(ABC):
 
     def row_number(self, row: int) -> int:
         """Return the number that a spreadsheet shows beside a row of data."""
-        before = self._skipped - np.arange(len(self._skipped))
-        return int(self._start + row + np.searchsorted(before, row, side="right") + 1)
+        return self._start + int(np.flatnonzero(self._kept)[row]) + 1
+
+    def forget(self, rows: NDArray[np.bool_]) -> None:
+        """Stop counting these rows as data."""
+        self._kept[np.flatnonzero(self._kept)[rows]] = False
 
     def where(self, row: int, column: int) -> str:
         """Name a cell, for an error."""
@@ -91,11 +96,11 @@ class TextTable(Table):
                 head.append(text)
                 yield from map(bytes.decode, io.BytesIO(text))
 
-        self._layout = layout = find_layout(lines(), expected)
-        if not layout.names:
+        layout = find_layout(lines(), expected)
+        if layout is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
         rest = b"".join(head).split(b"\n", layout.start)[-1]
-        self._texts = itertools.chain([rest], self._texts)
+        self._layout, self._texts = layout, itertools.chain([rest], self._texts)
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
     def _load(self, path: str, source: str) -> Iterator[bytes]:
@@ -108,40 +113,37 @@ class TextTable(Table):
                 stream = io.TextIOWrapper(opened.handle, "utf-8-sig")
                 while text := whole_rows(stream, self._batch):
                     if b"\0" in text:
-                        raise UnicodeError
+                        raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
                     yield text
         except UnicodeError:
-            raise ValueError(
-                f"{source} is not UTF-8 text; save it as CSV in UTF-8, or if it is compressed give "
-                "it by a name that ends in .gz, .bz2, .xz or .zip"
-            ) from None
+            raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
         except DAMAGED as error:
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
         self._batch = max(BATCH, BATCH_PER_COLUMN * len(numbers))
-        reader = RowReader(self._layout, numbers, texts, small)
+        parse = functools.partial(Batch, self._layout, numbers, texts, small)
         batches: list[Batch] = []
-        skipped, lines, rows = [], 0, 0
         try:
-            for batch in thread_map(reader.read, self._texts, min(usable_cores(), MOST_THREADS)):
-                blank = np.flatnonzero(batch.skipped)
-                for row, log in batch.underflows.items():
-                    self.underflows[rows + row - int(np.searchsorted(blank, row))] = log
-                self.comments += batch.comments
-                skipped.append(lines + blank)
-                batches.append(batch.without_skipped())
-                lines += len(batch.skipped)
-                rows += len(batch.skipped) - len(blank)
+            for batch in thread_map(parse, self._texts, min(usable_cores(), MOST_THREADS)):
+                batches.append(batch)
         except RowError as error:
             row, column, fault = error.args
+            row += self._start + sum(len(batch.kept) for batch in batches) + 1
             cell = "" if column is None else f", column {self.names[column]!r}"
-            raise ValueError(
-                f"{self.source}, row {self._start + lines + row + 1}{cell}: {fault}"
-            ) from None
-        self._skipped = np.concatenate(skipped)
-        labels = [np.concatenate(parts) for parts in zip(*(b.texts for b in batches), strict=True)]
-        return np.concatenate([batch.numbers for batch in batches]), labels
+            raise ValueError(f"{self.source}, row {row}{cell}: {fault}") from None
+        before = 0
+        for batch in batches:
+            if batch.underflows:
+                rows = before + np.cumsum(batch.kept)[list(batch.underflows)] - 1
+                self.underflows.update(zip(rows.tolist(), batch.underflows.values(), strict=True))
+            before += len(batch.values)
+            self.comments += batch.comments
+        self._kept = np.concatenate([batch.kept for batch in batches])
+        if batches[-1].ends_in_total and self._kept.any():
+            raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
+        labels = [np.concatenate(parts) for parts in zip(*(b.labels for b in batches), strict=True)]
+        return np.concatenate([batch.values for batch in batches]), labels
 
 
 def whole_rows(stream: io.TextIOBase, size: int) -> bytes:
@@ -169,6 +171,7 @@ class ArrayTable(Table):
         self._columns = [array[name] for name in fields] or list(np.atleast_2d(array.T))
         numeric = [column.dtype.kind in "fiu" and column.ndim == 1 for column in self._columns]
         super().__init__(path, fields or [""] * len(numeric), numeric, 0)
+        self._kept = np.ones(len(array), bool)
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
         for i in numbers:

@@ -1,0 +1,193 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import math
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from fasthc.cli import tables
+from fasthc.cli.tables import open_table, write_csv
+
+GENES = ["NA", "007", "SEPT2", "007", "TP53", "NA"]
+P = [0.5, 0.0125, 3e-09, 1.0, 0.25, 0.875]
+ROWS = [
+    ["gene", "position", "p"],
+    *([g, str(1000 + i), str(p)] for i, (g, p) in enumerate(zip(GENES, P, strict=True))),
+]
+
+
+def joined(separator=",", cell="{}", rows=ROWS):
+    return "".join(separator.join(map(cell.format, row)) + "\n" for row in rows)
+
+
+def inserted(line, text=None):
+    lines = (text or joined()).splitlines(keepends=True)
+    return "".join([*lines[:4], line, *lines[4:]])
+
+
+CLEAN = joined()
+FORMS = {
+    "clean": CLEAN,
+    "tabs": joined("\t"),
+    "bars": joined("|"),
+    "aligned": joined(" ", "{:>12}").replace("\n", " \n"),
+    "spaces": joined(" "),
+    "decimal commas": joined(";").replace(".", ","),
+    "quoted decimal commas": joined(",", '"{}"').replace(".", ","),
+    "quoted": joined(",", '"{}"'),
+    "padded": joined(", ", "{} "),
+    "padded quotes": joined(", ", '"{}"'),
+    "byte-order mark": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN[:-1],
+    "capitals": CLEAN.replace("gene,position,p", "Gene,POSITION,P"),
+    "comments": "# made on 2020-01-02, by 3 people\n##x=1\n" + inserted("# a remark\n"),
+    "a row commented out": inserted("# checked,5\n"),
+    "hashed header": "##fileformat\n#" + joined("\t"),
+    "title": "Results of 2020\n\n" + CLEAN,
+    "spreadsheet title": "Results,,\n,,\n" + CLEAN + ",,\n,,\n",
+    "separator line": "sep=;\n" + joined(";"),
+    "blank rows": "\n" + inserted("\n  \n,,\n") + "\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator in the data": "gene,position,p\n" + joined(rows=ROWS[1:]).replace("\n", ",\n"),
+    "repeated header": inserted("gene,position,p\n"),
+    "R's row names": "gene position p\n"
+    + joined(" ", rows=[[f'"{i}"', *r] for i, r in enumerate(ROWS[1:])]),
+    "line break in a cell": CLEAN.replace("1002", '"10\n02"'),
+    "separator in a cell": CLEAN.replace("1002", '"1,002"'),
+    "typographic minus": CLEAN.replace("e-", "e−"),
+}
+
+
+@pytest.fixture(params=[2**22, 20], ids=["one batch", "tiny batches"])
+def save(request, tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "BATCH", request.param)
+    monkeypatch.setattr(tables, "BATCH_PER_COLUMN", 0)
+
+    def write(content, name="table.csv"):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return tmp_path / name
+
+    return write
+
+
+def read(path, number="p", text=None):
+    table = open_table(path, ["p"])
+    values, labels = table.read([table.find(number)], [table.find(text)] if text else [], small=True)
+    return table, values[:, 0].tolist(), labels[0].tolist() if text else None
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_result(save, form):
+    assert read(save(FORMS[form]), "p", "gene")[1:] == (P, GENES)
+
+
+@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bgz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_compressed(save, suffix, module):
+    packed = module.compress(CLEAN.encode())
+    assert read(save(packed, f"table.csv.{suffix}"))[1] == P
+    with pytest.raises(ValueError, match=r"cut\.csv"):
+        read(save(packed[:-12], f"cut.csv.{suffix}"))
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(CLEAN.encode())))
+    assert read("-")[1] == P
+
+
+@pytest.mark.parametrize(
+    "text", ["0.5\n0.25\n", "0,5\n0,25\n", "# p\n0.5\n    \n0.25", "A title\n\n0.5\n0.25\n"]
+)
+def test_a_bare_column_keeps_its_first_value(save, text):
+    assert read(save(text), "1")[1] == [0.5, 0.25]
+
+
+def test_arrays(tmp_path):
+    records = np.array(list(zip(GENES, P, strict=True)), [("gene", "U8"), ("p", float)])
+    for array, column in (np.array(P), "1"), (np.c_[range(6), P], "2"), (records, "p"):
+        np.save(tmp_path / "a.npy", array)
+        assert read(tmp_path / "a.npy", column)[1] == P
+    assert read(tmp_path / "a.npy", "p", "gene")[2] == GENES
+    np.save(tmp_path / "b.npy", np.array([1j]))
+    with pytest.raises(ValueError, match="complex128"):
+        read(tmp_path / "b.npy", "1")
+
+
+def test_missing_cells_are_not_blank_rows(save):
+    values = read(save("a,p\nx,NA\ny,.\n,\nz,\n\nw,0.5\nv,#N/A\n"))[1]
+    np.testing.assert_equal(values, [np.nan, np.nan, np.nan, 0.5, np.nan])
+
+
+def test_small_numbers_keep_their_value(save):
+    tiny = "0." + "0" * 20 + "123456789"
+    table, values, _ = read(
+        save(f"a,p\nx,0.5\n\ny,1e-400\nz,0\n# no\nw,2.5E-320\nv,{tiny}\nu,-1e-400\n")
+    )
+    logs = {1: -400 * math.log(10), 3: math.log(2.5) - 320 * math.log(10)}
+    assert table.underflows == pytest.approx(logs, rel=1e-15)
+    assert values[2] == 0 and values[4] == 1.23456789e-21 and values[5] < 0
+    assert [table.row_number(row) for row in range(6)] == [2, 4, 5, 7, 8, 9]
+
+
+def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
+    path = save(inserted("#1,5,0.75\n"))
+    table, values, _ = read(path)
+    assert (values, table.comments) == (P, 1)
+    assert read(path, "p", "gene")[2][3] == "#1"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (inserted("x,1,<0.001\n"), r"row 5, column 'p': '<0.001' is not a number; a bound"),
+        ("Title\n\n" + inserted("\nx,1,5%\n"), r"row 8, column 'p': '5%'"),
+        (inserted("x,0.5\n"), "row 5: 2 cells for 3 columns"),
+        (inserted("x,y,1,0.5\nx,0.5\n"), "row 5: 4 cells for 3 columns"),
+        (inserted("x   0.5\n", joined("  ")), "row 5: 2 cells for 3 columns"),
+        (inserted('"x,1,0.5\n'), "row 5"),
+        (inserted('x,1,"1,234"\n'), "row 5.*fraction or thousands"),
+        ("gene,p\na,0,5\nb,0,25\n", "row 2: 3 cells for 2 columns"),
+        (CLEAN + "Total,,0.9\n\n", "row 8 sums up the others"),
+        (CLEAN.encode("utf-16"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "NUL"),
+        (CLEAN.replace("TP53", "é").encode("cp1252"), "not UTF-8"),
+        ("", "no numbers"),
+        ("gene,p\n", "no numbers"),
+        ("p,P-,p\n0.1,0.2,0.3\n", "columns 1 and 3"),
+        ("a,b\n0.1,0.2\n", "no column 'p'; its columns are 'a', 'b'"),
+    ],
+)
+def test_a_fault_is_named(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(save(content))
+
+
+def test_a_wide_table_with_numbers_for_names(save):
+    X = np.random.default_rng(0).integers(-999, 999, (3, 300)) / 8
+    rows = [["class", *range(300)], *([label, *row] for label, row in zip("aba", X, strict=True))]
+    table = open_table(save(joined(rows=rows)), ["class"])
+    values, (labels,) = table.read(range(1, 301), [0])
+    assert (values == X).all() and labels.tolist() == list("aba")
+
+
+def test_memory_does_not_grow_with_unused_columns(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "BATCH", 2**16)
+    (tmp_path / "wide.csv").write_text("note,p\n" + f"{'x' * 2000},0.5\n" * 10_000)
+    tracemalloc.start()
+    values = read(tmp_path / "wide.csv")[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(values) == 10_000 and peak < 5e6
+
+
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+def test_written_text_is_no_formula(tmp_path, name, separator):
+    write_csv(tmp_path / name, {"set": ["=1+1", "-x", "@a", "NA", "007", "a,b"], "z": [-1.5] * 6})
+    rows = list(csv.reader((tmp_path / name).read_text().splitlines(), delimiter=separator))
+    assert [row[0] for row in rows] == ["set", "'=1+1", "'-x", "'@a", "NA", "007", "a,b"]
+    assert rows[1][1] == "-1.5"
