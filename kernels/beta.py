@@ -1,6 +1,6 @@
 """Binomial probabilities and the incomplete beta function, in logarithms and for any size."""
 
-from math import exp, lgamma, log, log1p, pi
+from math import erfc, exp, lgamma, log, log1p, pi, sqrt
 
 from .compiler import inline
 from .packed import complement, unpack_log_p, unpack_p
@@ -28,9 +28,19 @@ def deviance(count: float, mean: float, excess: float) -> float:
     return v * (excess + 2.0 * count * w * odd)
 
 
+@inline
+def excess_over(count: float, n: float, p: float) -> float:
+    """Return count − n·p; `p` is packed, and keeps its digits near 1."""
+    return n * exp(-p) - (n - count) if p > 1.0 else count - n * unpack_p(p)
+
+
 def divergence(a: float, b: float, p: float) -> float:
     """Return n·KL(a/n, p) for a > 0 successes and b ≥ 0 failures in n trials; `p` is packed."""
     n = a + b
+    if 1.0 < p < 600.0:  # Near 1 the failures are the ones that are known to all their digits.
+        a, b, p = b, a, exp(-p)
+        if a == 0.0:
+            return -n * log1p(-p)
     if 1e-290 < p < 1.0:
         excess = a - n * p
         failures = deviance(b, n * (1.0 - p), -excess) if b > 0.0 else n * (1.0 - p)
@@ -39,10 +49,16 @@ def divergence(a: float, b: float, p: float) -> float:
     return a * (log(a / n) - unpack_log_p(p)) + failures
 
 
+def log_beta_peak(a: float, b: float) -> float:
+    """Return the largest value of `log_beta_kernel`, which it takes at p = a/(a + b)."""
+    errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
+    return errors + 0.5 * log(a * b / (a + b)) - HALF_LOG_2PI
+
+
+@inline
 def log_beta_kernel(a: float, b: float, p: float) -> float:
     """Return log(pᵃ(1 − p)ᵇ / B(a, b)) in Loader's saddle-point form; `p` is packed."""
-    errors = stirling_error(a + b) - stirling_error(a) - stirling_error(b)
-    return errors - divergence(a, b, p) + 0.5 * log(a * b / (a + b)) - HALF_LOG_2PI
+    return log_beta_peak(a, b) - divergence(a, b, p)
 
 
 def beta_fraction(a: float, b: float, p: float, excess: float) -> float:
@@ -63,10 +79,59 @@ def beta_fraction(a: float, b: float, p: float, excess: float) -> float:
         previous_top, top, previous_bottom = top * scale, ratio, scale
 
 
+def central_beta_cdf(a: float, b: float, w: float) -> float:
+    """Return BetaCDF where the divergence is w²/2, by Temme's expansion; w < 0 below the mean.
+
+    With h = ab/(a + b), the relative error is about 2·10⁻⁶·((w² + 5)/h)⁴.
+    """
+    d = 1.0 / (a + b)
+    skew = (b - a) * sqrt(d / (a * b))
+    s = skew * skew
+    # The density of w is the normal one times a power series, which is integrated by parts.
+    c6 = skew * (s * (s * (s / 25515 + d / 2430) + d * d * (4 / 2835)) + d * d * d / 630)
+    c5 = -(s * (s * (s * (139 / 777600) + d * (139 / 86400)) + d * d * (41 / 9600)) + d * d * d / 384)
+    c4 = skew * (s * (s / 2835 + d / 378) + d * d / 210) + 6.0 * c6
+    c3 = s * (s / 864 + d / 144) + d * d / 96 + 5.0 * c5
+    c2 = -skew * (s * (2 / 135) + d / 15) + 4.0 * c4
+    c1 = s / 12 + d / 4 + 3.0 * c3
+    series = 2.0 * c2 - skew / 3 + w * (c1 + w * (c2 + w * (c3 + w * (c4 + w * (c5 + w * c6)))))
+    return 0.5 * erfc(-w * sqrt(0.5)) - exp(-0.5 * w * w - HALF_LOG_2PI) * series / (1.0 + c1)
+
+
 def log_beta_cdf(a: float, b: float, p: float) -> float:
     """Return log BetaCDF(p; a, b), which is log P(Binomial(a + b − 1, p) ≥ a); `p` is packed."""
     x, y = unpack_p(p), unpack_p(complement(p))
-    excess = a * y - b * x
+    excess, h = a * y - b * x, a * b / (a + b)
+    if excess * excess < h * min(0.015 * h - 5.0, 100.0):  # Here the fraction would converge slowly.
+        w = -sqrt(2.0 * max(divergence(a, b, p), 0.0))
+        return log(central_beta_cdf(a, b, w)) if excess >= 0.0 else log1p(-central_beta_cdf(b, a, w))
     if excess >= 0.0:
         return log_beta_kernel(a, b, p) + log(beta_fraction(a, b, x, excess))
     return log1p(-exp(log_beta_kernel(a, b, p)) * beta_fraction(b, a, y, -excess))
+
+
+def log_binomial(count: float, n: float, p: float) -> float:
+    """Return log P(Binomial(n, p) = count), for a real count in (0, n]; `p` is packed."""
+    if count == n:
+        return n * unpack_log_p(p)
+    return log_beta_kernel(count, n - count, p) - log(count * (n - count) / n)
+
+
+def binomial_cdf(count: float, rest: float, excess: float) -> float:
+    """Return P(Binomial ≤ count) to within 10⁻⁹, for count + rest trials with mean count − excess."""
+    n, mean = count + rest, count - excess
+    if rest == 0.0 or mean <= 0.0:
+        return 1.0
+    if rest + excess <= 0.0:
+        return 0.0
+    a, b, x, y = count + 1.0, rest, mean / n, (rest + excess) / n
+    gap = excess + y
+    kl = max(deviance(a, (a + b) * x, gap) + deviance(b, (a + b) * y, -gap), 0.0)
+    if kl > 24.0:
+        return 1.0 if gap > 0.0 else 0.0
+    if a * b > 16.0 * (a + b):
+        return central_beta_cdf(b, a, sqrt(2.0 * kl) if gap > 0.0 else -sqrt(2.0 * kl))
+    kernel = exp(log_beta_peak(a, b) - kl)
+    if gap > 0.0:
+        return 1.0 - kernel * beta_fraction(a, b, x, gap)
+    return kernel * beta_fraction(b, a, y, -gap)
