@@ -1,7 +1,6 @@
 """``fasthc detect``: test a file of p-values or scores, as a whole or set by set."""
 
 import argparse
-import os
 import secrets
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -15,9 +14,9 @@ from ..detection.detect import detect
 from ..detection.result import Detection
 from ..detection.scores import ALTERNATIVES, KINDS, check_scale
 from ..laws.null import has_exact_law
+from .output import check_output, write_csv
 from .report import Report, aligned
 from .scores import Column, from_log, read_scores, suspicions
-from .tables import write_csv
 
 FORMAT_VERSION = 1
 NUMBERS = ("n", "statistic", "pvalue", "log_pvalue", "standard_error", "rank", "threshold")
@@ -89,14 +88,8 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
     """Refuse before the work what would fail, or destroy an input, after it."""
     if arguments.plot and (arguments.by or arguments.innovated):
         raise ValueError("--plot draws one set of scores as they are: not with --by or --innovated")
-    inputs = [path for path in (arguments.file, arguments.correlation) if path and os.path.exists(path)]
     for path in filter(None, (arguments.out, arguments.plot)):
-        if os.path.exists(path) and any(os.path.samefile(path, each) for each in inputs):
-            raise ValueError(f"{path} is an input, and would be overwritten")
-    if arguments.out:
-        from ..simulation.store import check_writable
-
-        check_writable(arguments.out)
+        check_output(path, [arguments.file, arguments.correlation])
     if arguments.plot:
         from .. import plot
 

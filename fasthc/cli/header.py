@@ -52,7 +52,7 @@ def find_layout(lines: Iterable[str], expected: Collection[str]) -> Layout | Non
     """Return a table's layout, or None if it has no numbers. `expected` names some columns."""
     sample, comments = sample_lines(lines)
     cuts = {mark: {i: split(line, mark) for i, line in sample.items()} for mark in SEPARATORS}
-    separator = max(SEPARATORS, key=lambda mark: len(aligned_rows(cuts[mark])))
+    separator = max(SEPARATORS, key=lambda mark: explained(cuts[mark]))
     body = aligned_rows(cuts[separator])
     if not body:
         return None
@@ -106,6 +106,11 @@ def aligned_rows(rows: Rows) -> Rows:
     valued = [len(row) for row in reversed(rows.values()) if any(map(is_value, row))]
     width = Counter(valued).most_common(1)[0][0] if valued else -1
     return {i: row for i, row in rows.items() if len(row) == width}
+
+
+def explained(rows: Rows) -> int:
+    """Count the rows that a separator aligns. Any line is one cell, so a lone cell must be a value."""
+    return sum(len(row) > 1 or is_value(row[0]) for row in aligned_rows(rows).values())
 
 
 def mostly(votes: Iterable[bool], share: float = 0.5) -> bool:

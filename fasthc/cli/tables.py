@@ -1,4 +1,4 @@
-"""Read tables as people have them, in one pass and a batch at a time, and write results."""
+"""Read tables as people have them, in one pass and a batch at a time."""
 
 import functools
 import io
@@ -9,12 +9,11 @@ import tarfile
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from pandas.io.common import get_handle
 
@@ -185,17 +184,3 @@ def open_table(path: str | Path, expected: Collection[str] = ()) -> Table:
     """Open a file, or standard input for "-". `expected` names columns that help to find the header."""
     name = str(path)
     return ArrayTable(name) if name.lower().endswith(".npy") else TextTable(name, expected)
-
-
-def write_csv(path: str | Path, columns: Mapping[str, Any]) -> None:
-    """Write columns as CSV, or as TSV if the name says so, with no text that a spreadsheet runs."""
-    frame = pd.DataFrame({defused(name): column for name, column in columns.items()})
-    for name in frame.select_dtypes(exclude=["number", "bool"]):
-        frame[name] = frame[name].map(defused)
-    separator = "\t" if ".tsv" in Path(path).suffixes else ","
-    frame.to_csv(Path(path).absolute(), sep=separator, index=False, na_rep="NA")
-
-
-def defused(cell: Any) -> Any:
-    """Put an apostrophe before text that a spreadsheet would take for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

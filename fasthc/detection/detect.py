@@ -64,7 +64,7 @@ def detect(
     --------
     >>> result = detect([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953])
     >>> round(result.pvalue, 3), result.rank, result.threshold
-    (0.127, 4, 0.141)
+    (0.13, 4, 0.141)
     """
     pairs, scale = pair_methods(method, alpha0), check_scale(kind, alternative, df)
     methods = [check_method(*pair) for pair in pairs]

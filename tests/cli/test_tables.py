@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from fasthc.cli import tables
-from fasthc.cli.tables import open_table, write_csv
+from fasthc.cli.output import write_csv
+from fasthc.cli.tables import open_table
 
 GENES = ["NA", "007", "SEPT2", "007", "TP53", "NA"]
 P = [0.5, 0.0125, 3e-09, 1.0, 0.25, 0.875]
@@ -105,6 +106,11 @@ def test_standard_input(monkeypatch):
 )
 def test_a_bare_column_keeps_its_first_value(save, text):
     assert read(save(text), "1")[1] == [0.5, 0.25]
+
+
+def test_two_whole_numbers_are_no_decimal_comma_under_two_names(save):
+    assert read(save("id,p\n1,0\n2,1\n3,NA\n"), "id")[1] == [1, 2, 3]
+    assert read(save("p\n0,5\n1,0\nNA\n"))[1][:2] == [0.5, 1]
 
 
 def test_arrays(tmp_path):
