@@ -90,7 +90,7 @@ def mixture_cdf(mixture: Mixture, p: float) -> float:
 def chi2_log_ratio(x: float, df: float, noncentrality: float) -> float:
     """Return the log of the noncentral density over the central one, summed from its largest term."""
     a, mean, y = 0.5 * df, 0.5 * noncentrality, 0.5 * x
-    peak = float(int(0.5 * (sqrt((a - 1.0) ** 2 + 4.0 * mean * y) - a - 1.0)))
+    peak = float(max(int(0.5 * (sqrt((a - 1.0) ** 2 + 4.0 * mean * y) - a - 1.0)), 0))
     rest, term, j = 0.0, 1.0, peak
     while term > 1e-17 * rest:
         term *= mean * y / ((j + 1.0) * (a + j))

@@ -72,3 +72,42 @@ def maximum(p, method="hc", alpha0=0.5, n=None):
 
 def statistic(p, method="hc", alpha0=0.5, n=None):
     return maximum(p, method, alpha0, n)[0]
+
+
+def grenander_local_fdr(p):
+    """Storey's π0 over the slope of the least concave majorant, by the min-max formula."""
+    knots = np.r_[0, np.sort(p)]
+    n = len(p)
+    inverse = [
+        max(min((knots[b] - knots[a]) / (b - a) for b in range(i, n + 1)) for a in range(i)) * n
+        for i in range(1, n + 1)
+    ]
+    rates = np.minimum((np.sum(p > 0.5) + 1) / (n / 2) * np.array(inverse), 1)
+    return rates[np.searchsorted(knots[1:], p)]
+
+
+def sun_cai(rates, level):
+    """The largest set of the lowest rates, whole ties included, whose mean is at most `level`."""
+    cuts = [cut for cut in np.unique(rates) if rates[rates <= cut].mean() <= level]
+    return rates <= max(cuts, default=-1)
+
+
+def threshold_weights(z, method="hc2008", alpha0=0.1, weights="soft", alternative="two-sided"):
+    """The weight of each score: 0 unless |z| reaches the size at the objective's maximum."""
+    p = pvalues(z, "z", alternative)
+    size = np.abs(z)
+    chosen = size >= size[np.argsort(p)[maximum(p, method, alpha0)[1] - 1]]
+    soft = np.sign(z) * (size - size[~chosen].max(initial=0))
+    return chosen * {"clip": np.sign(z), "hard": z, "soft": soft, "difference": z}[weights]
+
+
+def threshold_classifier(X, y, standardize, **options):
+    """The scores, coefficients and intercept between the classes 0 and 1."""
+    first, second = X[y == 0].astype(float), X[y == 1].astype(float)
+    z = stats.ttest_ind(second, first).statistic
+    gap = second.mean(axis=0) - first.mean(axis=0)
+    spread = gap / z / np.sqrt(1 / len(first) + 1 / len(second))
+    z = stats.zscore(z) if standardize else z
+    w = threshold_weights(z, **options)
+    coef = (gap * (w != 0) if options.get("weights") == "difference" else w) / spread
+    return z, coef, -coef @ (first.mean(axis=0) + gap / 2)

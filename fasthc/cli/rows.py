@@ -83,7 +83,7 @@ class Batch:
                 and f"{separator} ".encode() in text,
                 low_memory=width < 100,  # It is the quicker for narrow tables only.
             )
-        except ValueError:
+        except (ValueError, IndexError):  # The second, from pandas, where there are no rows.
             return None
 
     def _review(self, rows: Sequence[int], lines: Iterable[str]) -> int:

@@ -11,7 +11,7 @@ from ..phase.maps import ErrorMap, Floats
 from .canvas import axes_for
 
 PANEL = (3.7, 3.6)
-NAMES = {"type_i": "type I error", "type_ii": "type II error"}
+NAMES = {"type_i": "type I error", "type_ii": "type II error", "n_selected": "features selected"}
 
 
 def error_map(

@@ -1,0 +1,114 @@
+"""Selection and classification"""
+
+from functools import partial
+
+import numpy as np
+from scipy import special, stats
+from sklearn.feature_selection import SelectFdr
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
+from sklearn.neighbors import NearestCentroid
+from statsmodels.stats.multitest import multipletests
+
+import fasthc
+from fasthc.learn import HCClassifier, HCSelector, cross_validation_error
+
+from ..baselines import plain_classification_error, plain_threshold_fit
+from . import Case
+
+
+def pvalues(n, share=0.01):
+    rng = np.random.default_rng(0)
+    return special.ndtr(rng.standard_normal(n) - 3 * (rng.random(n) < share))
+
+
+def labelled(samples, features, dtype=np.float64):
+    rng = np.random.default_rng(0)
+    X, y = rng.standard_normal((samples, features), dtype), rng.permutation(samples) % 2
+    X[:, : features // 100] += y[:, None]
+    return X, y
+
+
+def on_pvalues(ours, theirs, n, share=0.01):
+    def build():
+        p = pvalues(n, share)
+        return partial(ours, p), partial(theirs, p)
+
+    return build
+
+
+def on_samples(ours, theirs, *shape):
+    def build():
+        X, y = labelled(*shape)
+        return partial(ours, X, y), partial(theirs, X, y)
+
+    return build
+
+
+def one_fold(X, y):
+    """Prostate has this shape. A fold trains on nine tenths of it."""
+    return plain_threshold_fit(X[:92], y[:92])
+
+
+def one_repeat(X, y):
+    return cross_validate(NearestCentroid(), X, y, cv=RepeatedStratifiedKFold(n_splits=10, n_repeats=1))
+
+
+def diagram(p, grid, replicates, plain_replicates):
+    ours = partial(fasthc.classification_diagram, p, grid=grid, replicates=replicates, rng=0, workers=1)
+    return lambda: (ours, partial(plain_classification_error, p, 0.4, 0.5, 0.5, plain_replicates))
+
+
+fit, statistic = HCClassifier().fit, partial(fasthc.statistic, method="hc2008", alpha0=0.1)
+by_bh, scipy_bh = partial(fasthc.select, rule="bh"), stats.false_discovery_control
+SCIPY, PLAIN_FIT = "`scipy.stats.false_discovery_control`", "`plain_threshold_fit`"
+PLAIN_ERROR, VALIDATION = "`plain_classification_error`", "20 × 10-fold cross-validation, 102 × 6,033"
+
+CASES = [
+    Case("`select` by HC, 10⁴", "`statistic`", 0.5, on_pvalues(fasthc.select, statistic, 10**4)),
+    Case("`select` by HC, 10⁶", "`statistic`", 0.5, on_pvalues(fasthc.select, statistic, 10**6)),
+    Case("`select` by BH, 10⁶", SCIPY, 20, on_pvalues(by_bh, scipy_bh, 10**6)),
+    Case(
+        "`select` by BH, 10⁶, half of them signals", SCIPY, None, on_pvalues(by_bh, scipy_bh, 10**6, 0.5)
+    ),
+    Case("`qvalues`, 10⁶", SCIPY, 2, on_pvalues(fasthc.qvalues, scipy_bh, 10**6)),
+    Case("`qvalues`, 10⁴", SCIPY, None, on_pvalues(fasthc.qvalues, scipy_bh, 10**4)),
+    Case(
+        "`qvalues`, 10⁶",
+        "statsmodels' `multipletests`",
+        None,
+        on_pvalues(fasthc.qvalues, partial(multipletests, method="fdr_bh"), 10**6),
+    ),
+    Case(
+        "`HCClassifier.fit`, 100 × 6,000", PLAIN_FIT, 3, on_samples(fit, plain_threshold_fit, 100, 6000)
+    ),
+    Case(
+        "`HCClassifier.fit`, 2,000 × 50,000",
+        PLAIN_FIT,
+        3,
+        on_samples(fit, plain_threshold_fit, 2000, 50_000),
+    ),
+    Case("`HCClassifier.fit`, 40 × 200", PLAIN_FIT, None, on_samples(fit, plain_threshold_fit, 40, 200)),
+    Case(
+        "`HCSelector.fit`, 100 × 6,000",
+        "scikit-learn's `SelectFdr`",
+        None,
+        on_samples(HCSelector().fit, SelectFdr().fit, 100, 6000),
+    ),
+    Case(
+        VALIDATION,
+        f"200 calls of {PLAIN_FIT}",
+        10,
+        on_samples(partial(cross_validation_error, HCClassifier()), one_fold, 102, 6033, np.float32),
+        scale=200,
+    ),
+    Case(
+        VALIDATION,
+        "scikit-learn's `NearestCentroid` in `cross_validate`",
+        None,
+        on_samples(partial(cross_validation_error, HCClassifier()), one_repeat, 102, 6033, np.float32),
+        scale=20,
+    ),
+    Case("`classification_diagram`, p = 1,000", PLAIN_ERROR, 40, diagram(1000, 20, 100, 100), scale=400),
+    Case("the same, one cell", PLAIN_ERROR, 40, diagram(1000, ([0.5], [0.5]), 10_000, 100), scale=100),
+    Case("`classification_diagram`, p = 10⁵", PLAIN_ERROR, None, diagram(10**5, 10, 10, 1), scale=1000),
+]
