@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib
+import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self
@@ -13,6 +14,7 @@ from .._checks import check_choice, check_count, check_memory, check_number
 from ..simulation import store
 
 CONTENT = "phase diagram"
+SYMBOLS = {"alpha0": "α0", "sigma": "σ", "theta": "θ"}
 Floats = NDArray[np.float64]
 
 
@@ -75,6 +77,16 @@ class ErrorMap:
         if len(set(names)) == len(names):
             return names
         return [f"{name}, α0 = {a:g}" for name, a in np.broadcast(names, self.alpha0)]
+
+    @property
+    def caption(self) -> str:
+        """The parameters that all the maps share, in one line."""
+        shared = [
+            f"{SYMBOLS.get(name, name)} = {value:{'' if isinstance(value, str) else ',.13g'}}"
+            for name, value in self.fields().items()
+            if isinstance(value, str | numbers.Real) and name not in ("method", "replicates", "seed")
+        ]
+        return ", ".join([*shared, f"{self.replicates:,} replicates" if self.replicates else "exact"])
 
     def fields(self) -> dict[str, Any]:
         """Return every field by name."""

@@ -1,5 +1,6 @@
 """Pictures of the plane of sparsity β and strength r."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,7 +9,8 @@ import numpy as np
 from .. import boundaries
 from .._checks import check_choice, check_count, import_extra
 from ..phase.maps import ErrorMap, Floats
-from .canvas import axes_for
+from ..simulation.store import FilePath
+from .canvas import axes_for, panels, write_figure
 
 PANEL = (3.7, 3.6)
 NAMES = {"type_i": "type I error", "type_ii": "type II error", "n_selected": "features selected"}
@@ -37,6 +39,17 @@ def error_maps(
     if not several:
         raise ValueError("diagrams is empty")
     return _draw([each for diagram in several for each in _maps_of(diagram, quantity)], axes, quantity)
+
+
+def write_maps(path: FilePath, diagram: ErrorMap) -> None:
+    """Save a picture of every method's map, under the diagram's caption."""
+
+    def draw(figure: Any) -> None:
+        error_maps(diagram, panels(figure, len(diagram.labels), (4.6, 4.6)))
+        width = 60 * min(len(diagram.labels), 2)
+        figure.suptitle(textwrap.fill(diagram.caption, width), fontsize="small", parse_math=False)
+
+    write_figure(path, draw)
 
 
 def _maps_of(diagram: ErrorMap, quantity: str) -> list[tuple[ErrorMap, str, Floats]]:

@@ -1,0 +1,94 @@
+"""Phase diagrams
+
+The maps are coarser than 100 × 100, but cover the same regions. The rows for two threads and two ranks
+need two idle cores.
+"""
+
+import atexit
+import functools
+import itertools
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from fasthc import NormalMixture, phase_diagram
+
+from ..baselines import tuned_replicates
+from . import Case
+
+N, REPLICATES = 10**4, 1000
+simulated = functools.partial(phase_diagram, N, replicates=REPLICATES, rng=0, workers=1)
+
+# Makes one map for each line that it reads, so that starting the ranks is not timed.
+ON_RANKS = f"""
+from mpi4py.MPI import COMM_WORLD as comm
+from fasthc import phase_diagram
+from fasthc.simulation.ranks import on_root
+import sys
+while on_root(comm, sys.stdin.readline):
+    phase_diagram({N}, grid=50, replicates={REPLICATES}, rng=0, workers=1, comm=comm)
+    on_root(comm, lambda: print(flush=True))
+"""
+
+
+def against_numpy(region, cutoff="level"):
+    diagram = phase_diagram(N, region=region, grid=12)
+    models = [NormalMixture.from_phase(N, *cell) for cell in itertools.product(diagram.beta, diagram.r)]
+    return (
+        lambda: simulated(region=region, grid=12, cutoff=cutoff),
+        lambda: [tuned_replicates(N, model.epsilon, model.mu, 10) for model in models],
+    )
+
+
+def exact(region):
+    return (
+        lambda: phase_diagram(N, region=region, grid=30, workers=1),
+        lambda: simulated(region=region, grid=30),
+    )
+
+
+def within_budget(n, grid):
+    return lambda: phase_diagram(n, grid=grid, workers=2), lambda: time.sleep(0.05)
+
+
+def threads(**options):
+    return tuple(functools.partial(phase_diagram, N, workers=count, **options) for count in (2, 1))
+
+
+def two_ranks():
+    command = [Path(sys.executable).with_name("mpiexec"), "-n", "2", sys.executable, "-c", ON_RANKS]
+    job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+    atexit.register(job.communicate)
+    return lambda: (job.stdin.write(b"\n"), job.stdout.readline()[0]), lambda: simulated(grid=50)
+
+
+def checkpoints():
+    def run():
+        with tempfile.TemporaryDirectory() as folder:
+            simulated(grid=50, out=Path(folder, "map.npz"))
+
+    return run, lambda: simulated(grid=50)
+
+
+NUMPY, MONTE_CARLO = "`tuned_replicates`", "`phase_diagram`, n = 10⁴, 1,000 replicates"
+CASES = [
+    Case(f"{MONTE_CARLO}, sparse", NUMPY, 8, lambda: against_numpy("sparse"), 100),
+    Case(f"{MONTE_CARLO}, dense", NUMPY, 8, lambda: against_numpy("dense"), 100),
+    Case(f"{MONTE_CARLO}, tuned cut-offs", NUMPY, None, lambda: against_numpy("dense", "optimal"), 200),
+    Case("the sparse map, exact", "1,000 replicates", 5, lambda: exact("sparse")),
+    Case("the dense map, exact", "1,000 replicates", 5, lambda: exact("dense")),
+    Case("100 × 100 cells, exact, n = 10⁴, two threads", "10 s", 1, lambda: within_budget(N, 100), 200),
+    Case(
+        "20 × 20 cells, exact, n = 10¹², two threads",
+        "7.2 s, or 3 minutes for 100 × 100",
+        1,
+        lambda: within_budget(10**12, 20),
+        144,
+    ),
+    Case("exact map, two threads", "one", 1.8, lambda: threads(grid=70)),
+    Case("Monte Carlo map, two threads", "one", 1.8, lambda: threads(grid=50, replicates=REPLICATES)),
+    Case("Monte Carlo map, two ranks", "one", 1.8, two_ranks),
+    Case("Monte Carlo map with checkpoints", "without", 0.98, checkpoints),
+]

@@ -1,0 +1,79 @@
+"""The model in each cell of a detection map."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_choice
+from ..simulation.models import ChiSquareMixture, MixtureModel, NormalMixture
+from .maps import Axis, check_grid
+
+STRENGTH = Axis(0, 1e4, "[]", shown_to=1)  # Of r where the signals grow with it.
+AXES = {"sparse": (Axis(0.5, 1, "[]"), STRENGTH), "dense": (Axis(0, 0.5, "[)"), Axis(0, 0.5, "[]"))}
+
+
+class Cells:
+    """A family of models on a grid, numbered along r first. `parameters` names the family."""
+
+    def __init__(
+        self, n: int, region: Any, grid: Any, cell_bytes: float, model: Any, null: Any, **options: Any
+    ) -> None:
+        self.n, self.null = n, null
+        self._family, self.parameters = _family(model, options)
+        beta, r = AXES[check_choice("region", region, AXES)]
+        is_normal = "sigma" in self.parameters
+        self.beta, self.r = check_grid(grid, beta, r if is_normal else STRENGTH, cell_bytes)
+        self.size = len(self.beta) * len(self.r)
+        if null is not None and not callable(null):
+            raise TypeError(f"null = {null!r} is not a function from a Generator to p-values")
+        self[0], self[self.size - 1]  # A bad model is refused before the work.
+
+    def __getitem__(self, cell: int) -> Any:
+        row, column = divmod(cell, len(self.r))
+        model = self._family(self.n, float(self.beta[row]), float(self.r[column]))
+        if isinstance(model, MixtureModel):
+            if model.n != self.n:
+                raise ValueError(f"model returned a mixture of {model.n} values, and n = {self.n}")
+            if self.null is not None:
+                raise ValueError("null does not apply to a mixture, which brings its own")
+        elif not callable(model):
+            raise TypeError(f"model returned {model!r}, not a mixture or a function that draws p-values")
+        elif self.null is None:
+            raise ValueError(
+                "a model that draws its own samples needs null, to draw them without signal"
+            )
+        return model
+
+    def fingerprint(self, statistics: Sequence[Any]) -> list[float] | None:
+        """Return a few outputs of the user's functions: a name would not show that one was edited."""
+        outputs: list[Any] = []
+        if "model" in self.parameters:
+            for model in (self[0], self[self.size // 2], self[self.size - 1], self.null):
+                if isinstance(model, MixtureModel):
+                    probes = np.geomspace(1e-12, 0.5, 4)
+                    outputs += [*(model.cdf(probes) - probes)]
+                elif model is not None:
+                    outputs.append(np.mean(model(np.random.default_rng(0))))
+        for function in filter(callable, statistics):
+            outputs += [function(np.sort(np.random.default_rng(0).random(self.n)) ** k) for k in (1, 2)]
+        return [float(f"{value:.6g}") for value in outputs] or None  # Machines differ in the last bits.
+
+
+def _family(model: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if model is not None:
+        if given:
+            raise ValueError(
+                f"{next(iter(given))} does not apply with model: pass it to your own mixture"
+            )
+        if not callable(model):
+            raise TypeError(f"model = {model!r} is not a function of (n, beta, r)")
+        return model, {"model": getattr(model, "__name__", type(model).__name__)}
+    if "df" in given:
+        for name in given.keys() - {"df"}:
+            raise ValueError(f"{name} applies to normal mixtures, and df asks for a χ² mixture")
+        return partial(ChiSquareMixture.from_phase, **given), given
+    given = {"sigma": 1.0, "alternative": "greater", **given}
+    return partial(NormalMixture.from_phase, **given), given
