@@ -1,16 +1,18 @@
-"""Count scores into buckets by the top bits of their keys, and find them there again."""
+"""The passes over a row of scores: read their keys, count them into buckets, and find them again."""
 
-from math import log, sqrt
+from math import inf
 from typing import NamedTuple
 
-from numpy import float64, int32, uint32
+from numpy import float64, int32, uint32, uint64
 
 from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline
-from .search import Counts
-from .tails import P, Scale, key_limits, key_of, null_keys
+from .grid import Grid, bit_length, bucket_at, bucket_of, code_of
+from .search import Counts, ordered
+from .tails import P, Scale, key_limits, key_of
 
-CHUNK = 512  # Keys handled at a time: they stay in the first-level cache.
-MAGNITUDE = 0x7FFFFFFF
+CHUNK = 256  # Keys handled at a time: they stay in the first-level cache.
+LANES = 128  # Masks that `sift` builds at a time. Each has a bit for 32 scores.
+BLOCK = 32 * LANES
 
 
 class Row(NamedTuple):
@@ -21,15 +23,15 @@ class Row(NamedTuple):
     length: int
 
 
-class Grid(NamedTuple):
-    """Buckets of equal relative width: fine where null keys lie, and coarse below the knee."""
+class Windows(NamedTuple):
+    """Three ranges of codes, each by its first and its last."""
 
-    floor: int  # Magnitudes under this share a bucket, or keys near 0 would need thousands.
-    knee: int
-    fine: int  # Bits dropped from the knee up.
-    coarse: int  # Bits dropped below it.
-    origin: int  # The bucket at the knee.
-    size: int
+    first0: int
+    last0: int
+    first1: int
+    last1: int
+    first2: int
+    last2: int
 
 
 @inline
@@ -78,74 +80,164 @@ def load(x: Vector, row: Row, offset: int, scale: Scale, keys: OutFloats) -> int
 
 
 @inline
-def code_of(floor: int, key: float) -> int32:
-    """Return 32 bits that rise with the key. Each step is cast back, to keep vector lanes narrow."""
-    top = int32(float_to_bits(key) >> 32)
-    return int32(max(int32(int32(top & MAGNITUDE) - int32(floor)), int32(0)) ^ int32(top >> 31))
+def as_keys(scale: Scale) -> Scale:
+    """Return the scale that reads keys of `scale` as they are."""
+    return scale if scale.two_sided else Scale(scale.kind, 1.0, False, scale.df)
 
 
 @inline
-def bucket_of(grid: Grid, key: float) -> int32:
-    """Return the bucket of a key."""
-    code = int32(code_of(grid.floor, key) - int32(grid.knee))
-    steps = max(int32(code >> int32(grid.fine & 31)), int32(code >> int32(grid.coarse & 31)))
-    return min(max(int32(steps + int32(grid.origin)), int32(0)), int32(grid.size - 1))
+def score_code(scale: Scale, grid: Grid, score: float, plain: bool) -> int32:
+    """Return a score's code. `plain` promises a p-value and no offset, which halves the work."""
+    if plain:
+        return int32(float_to_bits(score + 0.0) >> 32)
+    return code_of(grid.direction, grid.offset, key_of(scale, score))
+
+
+def place(scores: Vector, scale: Scale, grid: Grid, places: Counts) -> None:
+    """Write the bucket of each score."""
+    if scale.kind == P and grid.offset == 0.0:
+        for i in range(len(scores)):
+            places[i] = bucket_at(grid, score_code(scale, grid, float64(scores[i]), True))
+    else:
+        for i in range(len(scores)):
+            places[i] = bucket_at(grid, score_code(scale, grid, float64(scores[i]), False))
 
 
 @inline
-def most_buckets(length: int) -> int:
-    """Return how many buckets repay their cost on `length` values."""
-    return 64 + int(1.2 * sqrt(length) * log(length + 1.0))
-
-
-def new_grid(scale: Scale, length: int, n_tests: int) -> Grid:
-    """Lay out at most `most_buckets` buckets."""
-    first, last, small = null_keys(scale, max(length, n_tests))
-    floor = float_to_bits(small) >> 32
-    knee = int(code_of(floor, first))
-    span = int(code_of(floor, last)) - knee
-    origin = most_buckets(length) // 16
-    fine = coarse = 0
-    while span >> fine >= most_buckets(length) - origin:
-        fine += 1
-    while coarse < fine or origin << coarse < (knee >> 1 if scale.kind == P else 1 << 22):
-        coarse += 1
-    return Grid(floor, knee, fine, coarse, origin, origin + (span >> fine) + 1)
-
-
-def fill_edges(grid: Grid, scale: Scale, edges: OutFloats) -> None:
-    """Write a valid key at or below all of each bucket, and at or above all of the one before."""
-    low, high = key_limits(scale)
-    for bucket in range(len(edges)):
-        steps = bucket - grid.origin
-        code = grid.knee + (steps << grid.fine if steps >= 0 else -(-steps << grid.coarse))
-        size = bits_to_float((max(code, -code) + grid.floor) << 32) if code != 0 else 0.0
-        edges[bucket] = min(max(-size if code < 0 else size, low), high)
-    edges[0] = low
-
-
-def place(grid: Grid, keys: OutFloats, places: Counts) -> None:
-    """Write the bucket of each key."""
-    for i in range(len(keys)):
-        places[i] = bucket_of(grid, keys[i])
+def tally(places: Counts, counts: Counts, change: int) -> None:
+    """Add `change` to the count of each place."""
+    for i in range(len(places) >> 2):
+        a, b, c, d = places[4 * i], places[4 * i + 1], places[4 * i + 2], places[4 * i + 3]
+        counts[uint32(a)] += change
+        counts[uint32(b)] += change
+        counts[uint32(c)] += change
+        counts[uint32(d)] += change
+    for i in range(len(places) & ~3, len(places)):
+        counts[uint32(places[i])] += change
 
 
 def count_buckets(
     x: Vector, row: Row, scale: Scale, grid: Grid, keys: OutFloats, places: Counts, below: Counts
 ) -> int:
-    """Write how many keys lie below each bucket. Return their number, or −1 if one is invalid."""
+    """Write how many keys lie below each bucket. Return their number, or −1 if one is invalid.
+
+    NaN and invalid keys land in the first or the last bucket, so only a chunk that adds to those
+    needs a check.
+    """
     for bucket in range(len(below)):
         below[bucket] = 0
-    counts = below[1:]
+    counts, direct = below[1:], row.step == 1
     for offset in range(0, row.length, CHUNK):
-        size = load(x, row, offset, scale, keys)
-        if size < 0:
+        size, outer = min(CHUNK, row.length - offset), counts[0] + counts[grid.size - 1]
+        if direct:
+            place(x[row.start + offset :][:size], scale, grid, places)
+            tally(places[:size], counts, 1)
+            if counts[0] + counts[grid.size - 1] == outer:
+                continue
+        loaded = load(x, row, offset, scale, keys)
+        if loaded < 0:
             return -1
-        place(grid, keys[:size], places)
-        for i in range(size):
-            counts[uint32(places[i])] += 1
+        if direct and loaded < size:
+            tally(places[:size], counts, -1)
+            direct = False
+        if not direct:
+            place(keys[:loaded], as_keys(scale), grid, places)
+            tally(places[:loaded], counts, 1)
     total = 0
     for bucket in range(len(counts)):
         total += counts[bucket]
         counts[bucket] = total
     return total
+
+
+@inline
+def within(code: int32, first: int, last: int) -> bool:
+    """Tell by one comparison whether a code lies in a range."""
+    return uint32(code - int32(first)) <= uint32(last - first)
+
+
+@inline
+def mark(scores: Vector, scale: Scale, grid: Grid, w: Windows, plain: bool, masks: Counts) -> None:
+    """Set bit r of mask i if the code of score number LANES·r + i lies in a window."""
+    for i in range(LANES):
+        masks[i] = 0
+    for start in range(0, len(scores), LANES):
+        line, bit = scores[start : start + LANES], int32(1 << (start // LANES))
+        for i in range(len(line)):
+            code = score_code(scale, grid, float64(line[i]), plain)
+            inside = within(code, w.first0, w.last0) | within(code, w.first1, w.last1)
+            masks[i] |= bit if inside | within(code, w.first2, w.last2) else int32(0)
+
+
+def sift(
+    scores: Vector, scale: Scale, grid: Grid, windows: Windows, ints: Counts, out: OutFloats
+) -> int:
+    """Copy the keys of up to BLOCK scores that lie in the windows, and return their number.
+
+    The comparisons vectorise, and only the bits that they set cost a scalar step, with no branch.
+    """
+    masks, lanes = ints[:LANES], ints[LANES : 2 * LANES]
+    if scale.kind == P and grid.offset == 0.0:
+        mark(scores, scale, grid, windows, True, masks)
+    else:
+        mark(scores, scale, grid, windows, False, masks)
+    count = pending = 0
+    for i in range(LANES):
+        lanes[uint64(pending)] = i
+        pending += masks[i] != 0
+    while pending:
+        turn, pending = pending, 0
+        for i in range(turn):
+            lane = uint32(lanes[i])
+            mask = int(uint32(masks[lane]))
+            top = bit_length(mask) - 1
+            out[uint64(count + i)] = key_of(scale, float64(scores[uint64(LANES * top + int(lane))]))
+            masks[lane] = int32(mask ^ (1 << top))
+            lanes[uint64(pending)] = lane
+            pending += mask != 1 << top
+        count += turn
+    return count
+
+
+def gather(
+    x: Vector, row: Row, scale: Scale, grid: Grid, windows: Windows, ints: Counts, floats: OutFloats
+) -> None:
+    """Copy the keys of each bucket whose cursor is not 0 to that position of `floats`.
+
+    Those buckets lie within the `windows`. The cursors follow CHUNK of scratch in `ints`, and
+    `floats` starts with 2·BLOCK of scratch.
+    """
+    keys, copy, cursors = floats[:BLOCK], floats[BLOCK : 2 * BLOCK], ints[CHUNK:]
+    for offset in range(0, row.length, BLOCK):
+        if row.step == 1:
+            size = min(BLOCK, row.length - offset)
+            size = sift(x[row.start + offset :][:size], scale, grid, windows, ints, keys)
+        else:
+            size = sift(
+                copy[: load(x, row, offset, scale, copy)], as_keys(scale), grid, windows, ints, keys
+            )
+        for start in range(0, size, CHUNK):
+            found = keys[start : min(start + CHUNK, size)]
+            place(found, as_keys(scale), grid, ints)
+            for i in range(len(found)):  # A key that is not wanted lands on one already read.
+                key, bucket = found[i], uint32(ints[i])
+                cursor = cursors[bucket] * (key == key)
+                floats[uint32(cursor)] = key
+                cursors[bucket] += cursor != 0
+
+
+def extent(
+    x: Vector, row: Row, scale: Scale, grid: Grid, first: int, last: int, keys: OutFloats
+) -> tuple[float, float]:
+    """Return the least and the greatest key in the buckets from `first` to `last`."""
+    top, bottom = ordered(float_to_bits(inf)), ordered(float_to_bits(-inf))
+    least, greatest = top, bottom
+    for offset in range(0, row.length, CHUNK):
+        for i in range(load(x, row, offset, scale, keys)):
+            bucket, bits = bucket_of(grid, keys[i]), ordered(float_to_bits(keys[i] + 0.0))
+            inside = (bucket >= int32(first)) & (bucket <= int32(last))
+            least, greatest = (
+                min(least, bits if inside else top),
+                max(greatest, bits if inside else bottom),
+            )
+    return bits_to_float(ordered(least)), bits_to_float(ordered(greatest))

@@ -8,7 +8,8 @@ from math import exp, inf, log, pi, sqrt
 from typing import NamedTuple
 
 from .beta import deviance, divergence, log_beta_cdf
-from .compiler import inline
+from .compiler import OutFloats, inline
+from .elementary import decay, logarithm
 from .inverse_tails import normal_isf
 from .packed import (
     pack_log_p,
@@ -63,7 +64,7 @@ def last_rank(method: Method, n: int) -> int:
 @inline
 def iterated_log_weight(formula: int, log_variance: float) -> float:
     """Return the factor by which a CsCsHM statistic divides Higher Criticism's objective."""
-    iterated = log(-log_variance)
+    iterated = logarithm(-log_variance)
     return sqrt(iterated) if formula == CSCSHM1 else iterated
 
 
@@ -80,43 +81,100 @@ def standardised_in_logs(formula: int, rank: float, n: float, p: float) -> float
 
 
 @inline
-def objective(formula: int, rank: float, n: float, p: float) -> float:
-    """Return the objective when the `rank`-th smallest of `n` p-values is `p`."""
-    if formula in (HC, CSCSHM1, CSCSHM2):
-        if not 1e-280 < p < 1.0:
-            return standardised_in_logs(formula, rank, n, p)
-        hc = plain_hc(rank, n, p)
-        return hc if formula == HC else hc / iterated_log_weight(formula, log(p * (1.0 - p)))
-    excess = rank - n * unpack_p(p)
-    if formula == HC2008:
-        return excess / sqrt(rank * (n - rank) / n)
-    if formula == KS:
-        return excess / sqrt(n)
-    if formula == BERK_JONES:
-        return pack_statistic(divergence(rank, n - rank, p)) if excess > 0.0 else 0.0
-    return pack_statistic(0.0 - log_beta_cdf(rank, n - rank + 1.0, p))
+def is_plain(p: float) -> bool:
+    """Tell whether a packed p-value is far enough from 0 and 1 for the formulas as they stand."""
+    return (p > 1e-280) & (p < 1.0)
 
 
 @inline
+def standardised(formula: int, rank: float, n: float, p: float) -> float:
+    """Return an objective that divides rank − np by a deviation. It has no branch on the numbers."""
+    if formula == HC2008:
+        return (rank - n * p) / sqrt(rank * (n - rank) / n)
+    if formula == KS:
+        return (rank - n * p) / sqrt(n)
+    hc = plain_hc(rank, n, p)
+    return hc if formula == HC else hc / iterated_log_weight(formula, logarithm(p * (1.0 - p)))
+
+
+@inline
+def objective(formula: int, rank: float, n: float, p: float) -> float:
+    """Return the objective when the `rank`-th smallest of `n` p-values is `p`."""
+    if formula == BERK_JONES:
+        return pack_statistic(divergence(rank, n - rank, p)) if rank > n * unpack_p(p) else 0.0
+    if formula == EXACT_BERK_JONES:
+        return pack_statistic(0.0 - log_beta_cdf(rank, n - rank + 1.0, p))
+    if formula in (HC, CSCSHM1, CSCSHM2) and not is_plain(p):
+        return standardised_in_logs(formula, rank, n, p)
+    return standardised(formula, rank, n, unpack_p(p))
+
+
+@inline
+def over_dip(value: float, rank: float, n: float, p: float) -> float:
+    """Turn a value of cscshm2 into a ceiling: its weight makes it rise with p in two corners."""
+    high, low = (rank - n * p) / WEIGHT_DIP, (rank - n * max(p, 0.5)) / WEIGHT_PEAK
+    corner = high if (rank > 0.81 * n) & (p < 0.5) else low if rank < 0.19 * n else -inf
+    return max(value, corner / sqrt(n))
+
+
+@inline
+def over_binomial(kl: float, excess: float) -> float:
+    """Turn n·KL into a ceiling on exact_berk_jones.
+
+    Zubkov and Serov show that the binomial tail is at least the normal one at ±√(2n·KL), and
+    Birnbaum's inequality bounds that.
+    """
+    far = kl + logarithm(SQRT_PI * (sqrt(kl) + sqrt(kl + 2.0)))
+    return far if excess > 0.0 else 0.7 * decay(kl)
+
+
 def ceiling(formula: int, rank: float, n: float, p: float) -> float:
     """Bound the objective over all ranks up to `rank` and all p-values from `p` up.
 
     An objective rises with the rank and falls with p, so in general it is its own bound.
     """
     if formula == EXACT_BERK_JONES:
-        # Zubkov and Serov: the binomial tail is at least the normal one at w = ±√(2n·KL).
         kl = max(divergence(rank, n - rank, p), 0.0)
-        if rank <= n * unpack_p(p):
-            return 0.7 * exp(-kl)
-        return pack_statistic(kl + log(SQRT_PI * (sqrt(kl) + sqrt(kl + 2.0))))  # Birnbaum's bound.
+        return pack_statistic(over_binomial(kl, rank - n * unpack_p(p)))
     value = objective(formula, rank, n, p)
-    if formula == CSCSHM2:  # Its weight makes it rise with p in two corners.
-        q, plain = rank / n, unpack_p(p)
-        if q > 0.81 and plain < 0.5:
-            return max(value, sqrt(n) * (q - plain) / WEIGHT_DIP)
-        if q < 0.19:
-            return max(value, sqrt(n) * (q - max(plain, 0.5)) / WEIGHT_PEAK)
-    return value
+    return over_dip(value, rank, n, unpack_p(p)) if formula == CSCSHM2 else value
+
+
+@inline
+def rough_divergence(rank: float, n: float, p: float) -> float:
+    """Return n·KL without a branch. Cancellation costs it up to 10⁻¹⁵·n."""
+    rest = (n - rank) * logarithm((n - rank + 1e-300) / (n * (1.0 - p)))
+    return max(rank * logarithm(rank / (n * p)) + rest, 0.0)
+
+
+def fill_ceilings(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: OutFloats) -> None:
+    """Write ceilings for many ranks: by a loop that vectorises, if the formula has one."""
+    swept = True
+    if formula in (CSCSHM1, CSCSHM2):
+        for i in range(len(p)):
+            value = standardised(CSCSHM1 if formula == CSCSHM1 else CSCSHM2, ranks[i], n, p[i])
+            out[i] = value if formula == CSCSHM1 else over_dip(value, ranks[i], n, p[i])
+    elif formula in (BERK_JONES, EXACT_BERK_JONES):
+        for i in range(len(p)):
+            kl, margin = rough_divergence(ranks[i], n, p[i]), 1e-15 * n
+            above, below = kl * (1.0 + 1e-14) + margin, max(kl * (1.0 - 1e-14) - margin, 0.0)
+            out[i] = above if ranks[i] > n * p[i] else 0.0 if formula == BERK_JONES else below
+        for i in range(len(p) if formula == EXACT_BERK_JONES else 0):
+            out[i] = over_binomial(out[i], ranks[i] - n * p[i])
+    elif formula == HC:
+        for i in range(len(p)):
+            out[i] = standardised(HC, ranks[i], n, p[i])
+    elif formula in (HC2008, KS):
+        for i in range(len(p)):
+            out[i] = standardised(HC2008 if formula == HC2008 else KS, ranks[i], n, p[i])
+    else:
+        swept = False
+    left = 0
+    for i in range(len(p)):
+        left += not (swept & is_plain(p[i]))
+    for i in range(len(p) if left else 0):
+        if not (swept and is_plain(p[i])):
+            out[i] = ceiling(formula, ranks[i], n, p[i])
 
 
 @inline

@@ -111,6 +111,22 @@ def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> None:
             out[i] = log_p if (out[i] > TINY) & (out[i] <= high) else nan
 
 
+def fill_tails(scale: Scale, keys: OutFloats, out: OutFloats) -> None:
+    """Write the `tail` of each valid key."""
+    swept = scale.kind != CHI2 or has_finite_sum(scale.df)
+    for i in range(len(keys)):
+        keys[i] *= scale.sign
+    if swept:
+        sweep(keys, scale, False, out)
+    left = 0
+    for i in range(len(keys)):
+        keys[i] *= scale.sign
+        left += not (swept & (out[i] > TINY) & (out[i] < 1.0 - NEAR_ONE))
+    for i in range(len(keys) if left else 0):
+        if not (swept and TINY < out[i] < 1.0 - NEAR_ONE):
+            out[i] = tail(scale, keys[i])
+
+
 @kernel
 def fill_pvalues(
     x: Vector,

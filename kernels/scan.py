@@ -1,40 +1,30 @@
 """The maximum of an objective over one row of scores, sorted or not."""
 
+from math import sqrt
 from typing import NamedTuple
 
-from numpy import float64, int32, uint32
+from numpy import float64
 
-from .buckets import (
-    CHUNK,
-    Grid,
-    Row,
-    count_buckets,
-    fill_edges,
-    key_at,
-    load,
-    most_buckets,
-    new_grid,
-    place,
-)
-from .compiler import Ints, OutFloats, OutMatrix, Vector, kernel
-from .methods import HC, Method, plain_hc
+from .buckets import BLOCK, CHUNK, Row, Windows, count_buckets, extent, gather, key_at, load
+from .compiler import Ints, OutFloats, OutMatrix, Vector, inline, kernel
+from .grid import Grid, first_code, grid_between, null_grid
+from .methods import Method
+from .pruning import RUN, Runs, prune, prune_buckets, runs_in
 from .search import (
     STACK,
     Best,
     Counts,
     Search,
     beats,
+    first_highest,
     new_search,
     no_best,
-    offer,
-    prune,
     settle,
-    skipped,
+    sweep,
+    tied_maximum,
 )
-from .tails import P, Scale, key_limits, key_of, tail
-
-PIECE = 256  # Ranks swept at a time.
-SHORT = 600  # Up to this length, buckets do not repay their cost.
+from .short import PADDED, SHORT, sort_smallest
+from .tails import Scale, key_limits, key_of
 
 # What stands in place of the number of values when there is no result.
 INVALID, UNSORTED, CROWDED = -1, -2, -3
@@ -47,11 +37,29 @@ class Order(NamedTuple):
     n_tests: int  # The row holds the most significant of this many scores; 0 if it holds all.
 
 
+@inline
+def most_buckets(length: int) -> int:
+    """Return how many buckets repay their cost on `length` scores."""
+    return min(int(40.0 * sqrt(length)), 64 + (length >> 1), 80_000 + (length >> 12))
+
+
+@inline
+def queue_size(length: int) -> int:
+    """Return the scratch for the runs that `prune` takes."""
+    return RUN * (256 + max(most_buckets(length) // 8, int(sqrt(length))))
+
+
+@inline
+def room_for(length: int) -> int:
+    """Return how many keys may be gathered: all of a small row, and 2% of a large one."""
+    return max(length // 50, min(length >> 2, 1 << 17), min(length, 4096))
+
+
 def scratch_sizes(length: int) -> tuple[int, int]:
     """Return the lengths of the float64 and the int32 scratch for rows up to `length`."""
     buckets = most_buckets(length)
-    room = max(length >> 6, min(length >> 2, 1 << 15), min(length, 4096))
-    return STACK + CHUNK + 2 * buckets + room, CHUNK + 2 * buckets + 1
+    floats = queue_size(length) + room_for(length) + 2 * BLOCK
+    return floats, max(CHUNK + 2 * buckets + 1, 2 * PADDED)
 
 
 def maximum_of_all(
@@ -66,19 +74,58 @@ def maximum_of_all(
     return settle(search, keys[:count], 0, no_best(), floats), count
 
 
-def gather(
-    x: Vector, row: Row, scale: Scale, grid: Grid, floats: OutFloats, places: Counts, cursors: Counts
-) -> None:
-    """Copy the keys of each bucket whose cursor is not 0 to that position of `floats`."""
-    keys = floats[:CHUNK]
-    for offset in range(0, row.length, CHUNK):
-        size = load(x, row, offset, scale, keys)
-        place(grid, keys[:size], places)
-        for i in range(size):
-            bucket = uint32(places[i])
-            if cursors[bucket] != 0:
-                floats[cursors[bucket]] = keys[i]
-                cursors[bucket] += 1
+def short_maximum(
+    x: Vector, row: Row, method: Method, scale: Scale, n_tests: int, floats: OutFloats, ints: Counts
+) -> tuple[Best, int]:
+    """Return `maximum` for a row of up to SHORT scores."""
+    keys, smallest = floats[:SHORT], floats[SHORT : 2 * SHORT]
+    count, spare = load(x, row, 0, scale, keys), floats[2 * SHORT :]
+    search = new_search(method, scale, count, n_tests)
+    if search.last < 1:
+        return no_best(), count
+    if sort_smallest(keys[:count], scale, search.last, search.n, smallest, ints):
+        return sweep(search, smallest[: search.last], 0, no_best(), spare), count
+    return settle(search, keys[:count], 0, no_best(), spare), count
+
+
+@inline
+def code_from(grid: Grid, bucket: int) -> int:
+    """Return where a bucket's codes start, the outer buckets reaching to the ends."""
+    return -(1 << 31) if bucket == 0 else first_code(grid, bucket) if bucket < grid.size else 1 << 31
+
+
+def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
+    """Cover the listed buckets with three ranges of codes, leaving out the two fullest gaps."""
+    widest = second = at = second_at = 0
+    for i in range(1, len(alive)):
+        gap = int(below[int(alive[i])]) - int(below[int(alive[i - 1]) + 1])
+        if gap > widest:
+            widest, at, second, second_at = gap, i, widest, at
+        elif gap > second:
+            second, second_at = gap, i
+    a, b = min(at, second_at), max(at, second_at)
+    return Windows(
+        code_from(grid, int(alive[0])),
+        code_from(grid, int(alive[max(a - 1, 0)]) + 1) - 1,
+        code_from(grid, int(alive[a])),
+        code_from(grid, int(alive[max(b - 1, 0)]) + 1) - 1,
+        code_from(grid, int(alive[b])),
+        code_from(grid, int(alive[len(alive) - 1]) + 1) - 1,
+    )
+
+
+def settle_buckets(
+    search: Search, runs: Runs, size: int, below: Counts, ends: Counts, keys: OutFloats
+) -> Best:
+    """Return the maximum over gathered buckets. The one with the highest bound goes first."""
+    best, first = no_best(), first_highest(runs.bounds[:size])
+    for turn in range(size):
+        i = first if turn == 0 else 0 if turn == first else turn
+        bucket = int(runs.labels[i])
+        before, stop = int(below[bucket]), int(ends[bucket])
+        if beats(runs.bounds[i], before + 1, best):
+            best = settle(search, keys[stop - (below[bucket + 1] - before) : stop], before, best, keys)
+    return best
 
 
 def maximum(
@@ -86,36 +133,39 @@ def maximum(
 ) -> tuple[Best, int]:
     """Return the maximum over unsorted scores, and how many are not NaN (or a negative status).
 
-    One pass counts the scores into buckets, and a second gathers the few buckets that may win.
+    One pass counts the scores into buckets, and a second gathers the few buckets that may win. If
+    those hold too many, their range is counted again in finer buckets.
     """
     if row.length <= SHORT:
-        return maximum_of_all(x, row, method, scale, n_tests, floats)
-    grid = new_grid(scale, row.length, n_tests)
-    places, below = ints[:CHUNK], ints[CHUNK : CHUNK + grid.size + 1]
-    cursors = ints[CHUNK + grid.size + 1 : CHUNK + 2 * grid.size + 1]
-    stack, alive, rest = floats[:STACK], floats[STACK : STACK + grid.size], floats[STACK + grid.size :]
-    count = count_buckets(x, row, scale, grid, rest[:CHUNK], places, below)
-    search = new_search(method, scale, count, n_tests)
-    if search.last < 1:
-        return no_best(), count
-    fill_edges(grid, scale, rest[: grid.size])
-    survivors = prune(search, rest[: grid.size], below, alive)
-    for bucket in range(grid.size):
-        cursors[bucket] = 0
-    position = CHUNK
-    for i in range(survivors):
-        bucket = int(alive[i])
-        cursors[bucket] = position
-        position += below[bucket + 1] - below[bucket]
-    if survivors < 1 or position > len(rest):
-        return no_best(), CROWDED
-    gather(x, row, scale, grid, rest, places, cursors)
-    best, position = no_best(), CHUNK
-    for i in range(survivors):
-        bucket = int(alive[i])
-        best = settle(search, rest[position : cursors[bucket]], int(below[bucket]), best, stack)
-        position = int(cursors[bucket])
-    return best, count
+        return short_maximum(x, row, method, scale, n_tests, floats, ints)
+    runs, keys = runs_in(floats[: queue_size(row.length)]), floats[queue_size(row.length) :]
+    grid, spent = null_grid(scale, most_buckets(row.length)), 0
+    for _ in range(3):
+        cursors, below = ints[CHUNK:], ints[CHUNK + grid.size : CHUNK + 2 * grid.size + 1]
+        count = count_buckets(x, row, scale, grid, keys[:CHUNK], ints, below)
+        search = new_search(method, scale, count, n_tests)
+        if search.last < 1:
+            return no_best(), count
+        size, position = prune_buckets(search, grid, below, spent, runs), 2 * BLOCK
+        if size == 0:
+            break
+        for bucket in range(grid.size):
+            cursors[bucket] = 0
+        for i in range(size):
+            bucket = int(runs.labels[i])
+            cursors[bucket] = position
+            position += below[bucket + 1] - below[bucket]
+        if position - 2 * BLOCK <= room_for(row.length):
+            gather(x, row, scale, grid, windows_around(runs.labels[:size], grid, below), ints, keys)
+            return settle_buckets(search, runs, size, below, cursors, keys), count
+        first, last = int(runs.labels[0]), int(runs.labels[size - 1])
+        low, high = extent(x, row, scale, grid, first, last, keys[:CHUNK])
+        if low == high:
+            return tied_maximum(search, low, int(below[first]), int(below[last + 1])), count
+        if abs(high) > 1e300:
+            break
+        grid, spent = grid_between(scale, low, high, most_buckets(row.length)), 1
+    return no_best(), CROWDED
 
 
 def in_order(x: Vector, row: Row, scale: Scale) -> bool:
@@ -133,48 +183,29 @@ def in_order(x: Vector, row: Row, scale: Scale) -> bool:
     return ends and rising == row.length - 1
 
 
-def sweep(search: Search, keys: OutFloats, below: int, best: Best, spare: OutFloats) -> Best:
-    """Improve `best` by sorted `keys`, which hold the ranks after `below`, trying every one."""
-    if (
-        search.formula == HC
-        and search.scale.kind == P
-        and keys[0] > 1e-280
-        and keys[len(keys) - 1] < 1.0
-    ):
-        winners = 0  # The default method has a loop that vectorises, to pass over a flat objective.
-        for i in range(len(keys)):
-            spare[i] = plain_hc(float(int32(below + 1 + i)), search.n, keys[i])
-            winners += spare[i] >= best.value
-        for i in range(len(keys) if winners else 0):
-            if beats(spare[i], below + 1 + i, best) and not skipped(search, below + 1 + i, keys[i]):
-                best = offer(search, below + 1 + i, keys[i], keys[i], best)
-        return best
-    for i in range(len(keys)):
-        best = offer(search, below + 1 + i, keys[i], tail(search.scale, keys[i]), best)
-    return best
-
-
-def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats, ints: Counts) -> Best:
+def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats) -> Best:
     """Return the maximum over scores known to be valid and most significant first."""
-    limit = most_buckets(search.last)
-    edges, queue = floats[STACK : STACK + limit], floats[STACK + limit : STACK + 2 * limit]
-    keys = floats[STACK + 2 * limit :]
-    runs = rank = 0
-    while rank < search.last:  # Over √i/2 ranks from rank i, the objective can rise by about ½.
-        edges[runs], ints[runs] = key_at(x, row, search.scale, rank), rank
-        runs += 1
-        rank = max(rank + 1, runs * runs >> 4)
-    ints[runs] = search.last
-    survivors = prune(search, edges[:runs], ints[: runs + 1], queue)
-    best = no_best()
-    for i in range(survivors):
-        start, stop = int(ints[int(queue[i])]), int(ints[int(queue[i]) + 1])
-        load(x, row, start, search.scale, keys[: stop - start])
-        best = settle(search, keys[: stop - start], start, best, floats)
-    if survivors < 1:
-        for start in range(0, search.last, PIECE):
-            size = load(x, row, start, search.scale, keys[: min(PIECE, search.last - start)])
-            best = sweep(search, keys[:size], start, best, floats)
+    runs, rest = runs_in(floats[: queue_size(row.length)]), floats[queue_size(row.length) :]
+    keys, spare = rest[:SHORT], rest[SHORT:]
+    if search.last <= SHORT:
+        return sweep(
+            search, keys[: load(x, row, 0, search.scale, keys[: search.last])], 0, no_best(), spare
+        )
+    size = int(sqrt(search.last - 0.5)) + 1  # Run i starts at i², so its objective can rise by about 2.
+    for i in range(size):
+        before, rank = i * i, min((i + 1) * (i + 1), search.last)
+        runs.labels[i], runs.before[i], runs.ranks[i] = i, before, rank
+        runs.low[i], runs.high[i] = (
+            key_at(x, row, search.scale, before),
+            key_at(x, row, search.scale, rank - 1),
+        )
+    size, best = prune(search, runs, size, no_best())[0], no_best()
+    for j in range(size):
+        i = int(runs.labels[j])
+        stop = min((i + 1) * (i + 1), search.last) if beats(runs.bounds[j], i * i + 1, best) else 0
+        for start in range(i * i, stop, SHORT):
+            piece = keys[: load(x, row, start, search.scale, keys[: stop - start])]
+            best = sweep(search, piece, start, best, spare)
     return best
 
 
@@ -187,7 +218,7 @@ def any_maximum(
     if not in_order(x, row, scale):
         return no_best(), UNSORTED
     search = new_search(method, scale, row.length, order.n_tests)
-    return sorted_maximum(x, row, search, floats, ints) if search.last > 0 else no_best(), row.length
+    return sorted_maximum(x, row, search, floats) if search.last > 0 else no_best(), row.length
 
 
 @kernel

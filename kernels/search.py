@@ -11,8 +11,9 @@ from numpy import int32, uint64
 from numpy.typing import NDArray
 
 from .compiler import Array, OutFloats, bits_to_float, float_to_bits, inline
-from .methods import Method, ceiling, falls_up_to, last_rank, objective
-from .tails import Scale, tail
+from .methods import Method, ceiling, fill_ceilings, last_rank, objective
+from .pvalues import fill_tails
+from .tails import P, Scale, tail
 
 Counts = Annotated[NDArray[int32], Array("int32", 1, readonly=False)]
 
@@ -75,7 +76,6 @@ def value_at(search: Search, rank: int, p: float) -> float:
     return objective(search.formula, rank, search.n, max(p, search.cut))
 
 
-@inline
 def offer(search: Search, rank: int, key: float, p: float, best: Best) -> Best:
     """Return the better of `best` and this rank, computing a costly objective only if it may win."""
     if beats(bound(search, rank, p), rank, best) and not skipped(search, rank, p):
@@ -83,6 +83,12 @@ def offer(search: Search, rank: int, key: float, p: float, best: Best) -> Best:
         if beats(value, rank, best):
             return Best(value, rank, key)
     return best
+
+
+@inline
+def ordered(bits: int) -> int:
+    """Turn a double's bits into an integer that sorts alike, or back. Only integer maxima vectorise."""
+    return bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)
 
 
 @inline
@@ -157,65 +163,55 @@ def settle(search: Search, keys: OutFloats, below: int, best: Best, stack: OutFl
         start, stop, low, high, p = int(part[0]), int(part[1]), part[2], part[3], part[4]
 
 
-def last_skipped(search: Search, edges: OutFloats, below: Counts) -> int:
-    """Return a rank beyond which a _plus method skips nothing."""
-    low, high = 0, len(edges) if search.cut > 0.0 else 0
-    while low < high:
-        middle = (low + high) >> 1
-        if tail(search.scale, edges[middle]) <= search.cut:
-            low = middle + 1
-        else:
-            high = middle
-    return int(below[low])
+def tied_maximum(search: Search, key: float, before: int, last: int) -> Best:
+    """Return the maximum over the ranks after `before` up to `last`, which all hold `key`."""
+    p = tail(search.scale, key)
+    return offer(search, min(last, search.last), key, p, offer(search, before + 1, key, p, no_best()))
 
 
-def prune(search: Search, edges: OutFloats, below: Counts, queue: OutFloats) -> int:
-    """List the buckets that may hold the maximum, in order; return how many, or −1 if too many.
+def fill_p(search: Search, keys: OutFloats, p: OutFloats) -> None:
+    """Write the p-value of each key, raised to the cut."""
+    if search.scale.kind != P:
+        fill_tails(search.scale, keys, p)
+        keys = p
+    for i in range(len(keys)):
+        p[i] = max(keys[i], search.cut)
 
-    Bucket b holds the ranks after ``below[b]`` up to ``below[b + 1]``, and keys from ``edges[b]``
-    to the next edge. Runs of buckets are halved level by level, since going depth first would chase
-    every running record. Each run takes three numbers of `queue`: its first bucket, p and bound.
+
+@inline
+def first_highest(values: OutFloats) -> int:
+    """Return the position of the maximum, by two loops that vectorise."""
+    highest, where = ordered(float_to_bits(-inf)), len(values)
+    for i in range(len(values)):
+        highest = max(highest, ordered(float_to_bits(values[i])))
+    top = bits_to_float(ordered(highest))
+    for i in range(len(values)):
+        where = min(where, i if values[i] == top else len(values))
+    return where
+
+
+def sweep(search: Search, keys: OutFloats, below: int, best: Best, spare: OutFloats) -> Best:
+    """Improve `best` by sorted `keys`, which hold the ranks after `below`. `spare` is thrice as long.
+
+    Bounding every rank in loops without branches is quicker than choosing among a few.
     """
-    buckets, half = len(edges), len(queue) // 6 * 3
-    runs, children = queue[:half], queue[half:]
-    unsure, floor = last_skipped(search, edges, below), no_best()
-    runs[0], runs[1], runs[2] = 0.0, tail(search.scale, edges[0]), inf
-    size, width = 3, 1
-    while width < buckets:
-        width *= 2
-    while width > 1:
-        width >>= 1
-        made = 0
-        for i in range(0, size, 3):
-            start, p = int(runs[i]), runs[i + 1]
-            middle, stop = min(start + width, buckets), min(start + 2 * width, buckets)
-            before = int(below[start])
-            if not beats(runs[i + 2], before + 1, floor):
-                continue
-            if made + 6 > half:
-                return -1
-            left, right = min(int(below[middle]), search.last), min(int(below[stop]), search.last)
-            left_bound = bound(search, left, p) if left > before else -inf
-            keep = left > before and beats(left_bound, before + 1, floor)
-            if middle == buckets or not (keep or right > left):
-                middle_p = inf
-            else:
-                middle_p = tail(search.scale, edges[middle])
-            if keep and not skipped(search, left, middle_p):
-                children[made], children[made + 1], children[made + 2] = start, p, left_bound
-                made += 3
-                # The left half's last key is at most the edge, so the maximum is at least this.
-                sure = left > unsure or left == search.last
-                if sure and falls_up_to(search.formula, left / search.n, middle_p):
-                    floor = offer(search, left, nan, middle_p, floor)
-            if right > left:
-                right_bound = bound(search, right, middle_p)
-                children[made], children[made + 1], children[made + 2] = middle, middle_p, right_bound
-                made += 3 * beats(right_bound, left + 1, floor)
-        runs, children, size = children, runs, made
-    count = 0
-    for i in range(0, size, 3):
-        if beats(runs[i + 2], int(below[int(runs[i])]) + 1, floor):
-            queue[count] = runs[i]
-            count += 1
-    return count
+    size = len(keys)
+    ranks, p, bounds = spare[:size], spare[size : 2 * size], spare[2 * size : 3 * size]
+    for i in range(size):
+        ranks[i] = float(int32(below + 1 + i))
+    fill_p(search, keys, p)
+    fill_ceilings(search.formula, ranks, search.n, p, bounds)
+    first = 0
+    while first < size and skipped(search, below + first + 1, p[first]):
+        first += 1
+    if first == size:
+        return best
+    top = first + first_highest(bounds[first:])
+    if beats(bounds[top], below + 1 + top, best):
+        value = value_at(search, below + 1 + top, p[top])
+        if beats(value, below + 1 + top, best):
+            best = Best(value, below + 1 + top, keys[top])
+    for i in range(first, size if best.value < bounds[top] else 0):  # The highest bound was not tight.
+        if beats(bounds[i], below + 1 + i, best) and i != top:
+            best = offer(search, below + 1 + i, keys[i], p[i], best)
+    return best
