@@ -61,7 +61,7 @@ def _compiled(function: Any, dtype: str) -> Any:
 
 
 def _flattener(name: str, x: Any, vector: bool) -> tuple[Implementation, str]:
-    """Return a function that lays out arrays of the type `x` as the kernels take them, and their dtype."""
+    """Return a function that lays out arrays of the type `x` for the kernels, and their dtype."""
     if not isinstance(x, types.Array) or not isinstance(x.dtype, types.Float | types.Integer):
         raise TypingError(f"{name} has the type {x}; it must be an array of real numbers")
     if vector:
@@ -174,7 +174,7 @@ def _block_chi2(z: Any, blocks: Any) -> Implementation:
     fill = _compiled(sums.fill_equal_blocks, dtype)
 
     def block_chi2(z, blocks):
-        size = np.int64(blocks)
+        size = int(np.int64(blocks))
         out = np.empty(-(-len(z) // max(size, 1)))
         if not 0 < size <= len(z) or fill(flatten(z), ONE_ROW, 1, len(z), size, out):
             out[:] = _in_python("block_chi2", (z, blocks))
