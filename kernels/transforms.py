@@ -27,3 +27,18 @@ def order_by_code(codes: Ints, cursors: OutInts, order: OutInts) -> None:
     for i in range(len(codes)):
         order[cursors[codes[i]]] = i
         cursors[codes[i]] += 1
+
+
+@kernel
+def first_repeat(order: Ints, starts: Ints, lengths: Ints, seen: OutInts) -> int:
+    """Return the first position at which a set repeats an index, or −1. `seen` starts as zeros."""
+    for group in range(len(starts)):
+        members, falls = order[starts[group] : starts[group] + lengths[group]], 0
+        following = members[min(1, len(members)) :]
+        for i in range(len(following)):
+            falls += following[i] <= members[i]
+        for i in range(len(members) if falls else 0):  # Rising indices need no visit to `seen`.
+            if seen[members[i]] == group + 1:
+                return starts[group] + i
+            seen[members[i]] = group + 1
+    return -1

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.transforms import order_by_code
+from ..kernels.transforms import first_repeat, order_by_code
+from .scores import mask_of
 
 Indices = NDArray[np.int64]
 
@@ -29,13 +30,18 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     """Lay out the sets among `length` scores."""
     if isinstance(groups, Mapping):
         return _from_indices(groups, length, name)
-    labels = np.asarray(groups)
+    try:
+        labels = np.asarray(groups)
+    except ValueError as error:
+        raise ValueError(f"{name} is ragged; pass sets as a mapping from label to indices") from error
     if labels.dtype.kind == "U" and not isinstance(groups, np.ndarray):
         labels = np.asarray(groups, dtype=object)  # Or NaN and numbers would become text.
     if labels.shape != (length,):
         raise ValueError(
             f"{name} has shape {labels.shape}; it needs one label for each of {length} values"
         )
+    if (mask := mask_of(groups)) is not None:
+        raise ValueError(f"{name}[{mask.argmax()}] = masked is not a label")
     if labels.dtype.kind in "iuUS":  # Labels that come in runs need no hashing.
         starts = np.flatnonzero(labels[1:] != labels[:-1]) + 1
         if len(starts) < length // 2 or (labels[1:] >= labels[:-1]).all():
@@ -60,7 +66,7 @@ def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
     else:
         import pandas as pd
 
-        codes, names = pd.factorize(labels, sort=True)
+        codes, names = pd.factorize(labels.astype(labels.dtype.newbyteorder("="), copy=False), sort=True)
         if codes.min() < 0:
             raise ValueError(f"{name}[{codes.argmin()}] = {labels[codes.argmin()]} is not a label")
     lengths = np.bincount(codes)
@@ -80,10 +86,15 @@ def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
     sets = [_as_indices(groups[label], f"{name}[{label!r}]") for label in names]
     lengths = np.array([len(members) for members in sets])
     starts, order = np.cumsum(lengths) - lengths, np.concatenate(sets, dtype=np.int64, casting="unsafe")
-    if order.size and order.view(np.uint64).max() >= length:
-        first = np.argmax(order.view(np.uint64) >= length)
+    outside = order.size and order.view(np.uint64).max() >= length
+    if outside:
+        first = int(np.argmax(order.view(np.uint64) >= length))
+    else:  # A score counted twice would pass for two independent ones.
+        first = first_repeat(order, starts, lengths, np.zeros(length, np.int64))
+    if first >= 0:
         label = names[np.searchsorted(starts, first, side="right") - 1]
-        raise ValueError(f"{name}[{label!r}] holds the index {order[first]}, outside 0 to {length - 1}")
+        fault = f", outside 0 to {length - 1}" if outside else " twice"
+        raise ValueError(f"{name}[{label!r}] holds the index {order[first]}{fault}")
     plain = all(isinstance(label, int | float | np.number) for label in names)
     return Groups(np.array(names) if plain else np.fromiter(names, object), starts, lengths, order)
 

@@ -2,12 +2,13 @@
 
 import math
 import numbers
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_choice, check_number
+from .._checks import check_choice, check_memory, check_number
 from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, T, Z, key_limits
 
 KINDS = {"p": P, "logp": LOGP, "neglog10p": NEGLOG10P, "z": Z, "t": T, "chi2": CHI2}
@@ -76,31 +77,45 @@ def as_scores(x: Any, name: str = "x") -> Scores:
         raise ValueError(f"{name} is not a rectangular array; for ragged sets pass groups") from error
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
-    if array.dtype.kind not in "fiu":
-        array = _from_objects(array if isinstance(x, np.ndarray) else np.asarray(x, dtype=object), name)
-    single = array.dtype.kind == "f" and array.itemsize == 4
-    array = array.astype(np.float32 if single else np.float64, copy=False)
-    if not array.flags.aligned or any(stride % array.itemsize for stride in array.strides):
-        array = array.copy()
     mask = mask_of(x)
-    return array if mask is None else np.where(mask, np.nan, array)
+    if array.dtype.kind not in "fiu":
+        array = array if isinstance(x, np.ndarray) else np.asarray(x, dtype=object)
+        array = _from_objects(array, mask, name)
+    dtype = np.float32 if array.dtype.kind == "f" and array.itemsize == 4 else np.float64
+    skewed = not array.flags.aligned or any(stride % array.itemsize for stride in array.strides)
+    if skewed or array.dtype != dtype or mask is not None:
+        check_memory(f"a copy of {name}", 8.0 * array.size)
+        array = array.astype(dtype)
+    if mask is not None:
+        array[mask] = np.nan
+    return array
 
 
 def mask_of(x: Any) -> NDArray[np.bool_] | None:
-    """Return the mask of a masked array that hides something."""
+    """Return the mask of a masked array, or of a list of them, if it hides something."""
+    if isinstance(x, list | tuple) and x and isinstance(x[0], np.ndarray):
+        hides = any(mask_of(row) is not None for row in x)
+        return np.array([np.ma.getmaskarray(row) for row in x]) if hides else None
     subclass = isinstance(x, np.ndarray) and type(x) is not np.ndarray  # Spares importing numpy.ma.
     return np.ma.getmaskarray(x) if subclass and np.ma.is_masked(x) else None
 
 
-def _from_objects(array: NDArray[Any], name: str) -> Scores:
-    values = np.empty(array.size)
-    for i, value in enumerate(array.flat):
-        if value is None or str(value) == "<NA>":
-            value = math.nan
-        if isinstance(value, bool) or not isinstance(value, numbers.Real):
-            raise TypeError(f"{element(name, array, i)} is not a real number")
-        values[i] = value
-    return values.reshape(array.shape)
+def _from_objects(array: NDArray[Any], mask: NDArray[np.bool_] | None, name: str) -> Scores:
+    """Convert real numbers of any class. None and pandas' NA become NaN."""
+    if array.dtype != object or array[()] is None:
+        raise TypeError(f"{element(name, array, 0)} is not a real number")
+    values = (array if mask is None else np.where(mask, np.nan, array)).ravel().tolist()
+    others = {
+        kind
+        for kind in set(map(type, values))
+        if not issubclass(kind, numbers.Real | Decimal) or issubclass(kind, bool | np.timedelta64)
+    }
+    for i, value in enumerate(values if others else ()):
+        if type(value) in others:
+            if value is not None and type(value).__name__ != "NAType":
+                raise TypeError(f"{element(name, array, i)} is not a real number")
+            values[i] = math.nan
+    return np.array(values, np.float64).reshape(array.shape)
 
 
 def keys_of(scores: Scores, scale: Scale) -> NDArray[np.float64]:

@@ -1,0 +1,122 @@
+"""NaN policies and masks, and the containers that scores come in."""
+
+import tracemalloc
+from decimal import Decimal
+from fractions import Fraction
+
+import naive
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fasthc import objective, statistic
+
+
+def holes(n):
+    """Rows with no NaN, one, a third, and nothing else."""
+    p = np.random.default_rng(n).random((4, n))
+    p[1, -1] = p[2, ::3] = p[3] = np.nan
+    return p
+
+
+@pytest.mark.parametrize("n", [6, 200, 3000])
+@pytest.mark.parametrize("method", naive.METHODS)
+def test_omitted_values_are_left_out_of_n(method, n):
+    p = holes(n)
+    expected = [*(naive.statistic(row[row == row], method) for row in p[:3]), np.nan]
+    masked = np.ma.masked_array(np.nan_to_num(p, nan=-9), np.isnan(p))
+    for found in (
+        statistic(p, method, nan_policy="omit"),
+        statistic(p.T.copy(), method, nan_policy="omit", axis=0),
+        statistic(np.sort(p), method, nan_policy="omit", presorted=True),
+        statistic(p.ravel(), method, nan_policy="omit", groups=np.arange(4 * n) // n),
+        statistic(masked, method),
+        statistic(masked, method, nan_policy="propagate"),
+        [*(statistic(row, method, nan_policy="omit") for row in p[:3]), np.nan],
+        np.fmax.reduce(objective(p, method, nan_policy="omit"), axis=-1),
+        np.fmax.reduce(objective(masked, method), axis=-1),
+    ):
+        assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("n", [6, 3000])
+def test_nan_propagates_to_its_own_sample_only(n):
+    p, options = holes(n), {"nan_policy": "propagate"}
+    expected = [statistic(p[0]), np.nan, np.nan, np.nan]
+    assert_array_equal(statistic(p, **options), expected)
+    assert_array_equal([statistic(row, **options) for row in p], expected)
+    assert_array_equal(statistic(p.T.ravel(), groups=np.arange(4 * n) % 4, **options), expected)
+    assert_array_equal(objective(p, **options).max(axis=-1), expected)
+    assert np.isnan(objective(p, **options)[1:]).all()
+    assert np.isnan(statistic([np.nan, 0.5], "hc2008", **options))
+
+
+def test_the_curve_of_a_shorter_sample_ends_in_nan():
+    p = holes(12)
+    assert_allclose(
+        objective(p, nan_policy="omit")[2], [*naive.objective(p[2][p[2] == p[2]]), np.nan, np.nan]
+    )
+
+
+def test_missing_values_are_among_the_n_tests():
+    assert statistic([0.01, np.nan, 0.02], n_tests=50, nan_policy="omit") == statistic(
+        [0.01, 0.02], n_tests=50
+    )
+
+
+@pytest.mark.parametrize("function", [statistic, objective])
+def test_nothing_left_and_nan_beside_a_mask(function):
+    with pytest.raises(ValueError, match="x holds no value that is not missing"):
+        function(np.full(3, np.nan), nan_policy="omit")
+    with pytest.raises(ValueError, match="x holds no value that is not missing"):
+        function(np.ma.masked_all(3))
+    x = np.ma.masked_array([np.nan, 0.1, np.nan, 0.2], [True, False, False, False])
+    with pytest.raises(ValueError, match=r"x\[2\] = nan is missing"):
+        function(x)
+    assert np.isnan(function(x, nan_policy="propagate")).all()
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [0.25, None, 0.125, 1],
+        [Fraction(1, 4), np.nan, Fraction(1, 8), 1],
+        [Decimal("0.25"), None, Decimal("0.125"), 1],
+        pd.Series([0.25, None, 0.125, 1], index=list("dcba")),
+        pd.Series([0.25, None, 0.125, 1], dtype="Float32"),
+        pd.Series([0.25, pd.NA, 0.125, 1], dtype=object),
+        pd.Series([0.25, None, 0.125, 1], dtype="category"),
+        pd.Series([0.25, None, 0.125, 1], dtype="Sparse[float]"),
+        pd.Index([0.25, None, 0.125, 1]),
+        pd.DataFrame([[0.25, None, 0.125, 1]]).astype("Float64"),
+        np.array([0.25, np.nan, 0.125, 1], np.float16),
+        np.array([0.25, np.nan, 0.125, 1], np.longdouble),
+        np.array([(0, 0.25), (0, np.nan), (0, 0.125), (0, 1)], "i1, f8")["f1"],
+        np.ma.masked_array([0.25, "NA", 0.125, 1], [0, 1, 0, 0], dtype=object),
+        [np.ma.masked_array([0.25, 0.001, 0.125, 1], [0, 1, 0, 0])],
+    ],
+)
+def test_containers(x):
+    assert_allclose(statistic(x, nan_policy="omit"), naive.statistic([0.25, 0.125, 1]), rtol=1e-14)
+
+
+def test_a_data_frame_has_a_sample_in_each_row_unless_axis_is_0():
+    p = np.random.default_rng(0).random((30, 4))
+    assert_array_equal(statistic(pd.DataFrame(p)), statistic(p))
+    assert_array_equal(statistic(pd.DataFrame(p), axis=0), statistic(p.T))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_memory_map_is_read_in_place(tmp_path, dtype):
+    p = np.random.default_rng(0).random((2, 10**6)).astype(dtype)
+    np.save(tmp_path / "p.npy", p)
+    mapped, expected = np.load(tmp_path / "p.npy", mmap_mode="r"), statistic(p)
+    assert statistic(mapped[0]) == expected[0]
+    assert_array_equal(objective(mapped, alpha0=1e-4), objective(p, alpha0=1e-4))
+    tracemalloc.start()
+    found = statistic(mapped.T, axis=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(found, expected)
+    assert peak < p.nbytes / 8
