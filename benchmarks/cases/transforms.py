@@ -1,0 +1,78 @@
+"""P-values, sums of squares and Tukey's count"""
+
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+import fasthc
+
+from . import Case
+
+N = 10**6
+
+
+def normal(n=N, spread=1.0):
+    return spread * np.random.default_rng(0).standard_normal(n)
+
+
+def z_tails(n, comparator, spread=1.0, **options):
+    z = normal(n, spread)
+    return partial(fasthc.pvalues, z, kind="z", **options), partial(comparator, z)
+
+
+def two_tails(z):
+    return 2 * special.ndtr(-np.abs(z))
+
+
+def chi2_tails(df):
+    x = np.random.default_rng(0).chisquare(df, N)
+    return partial(fasthc.pvalues, x, kind="chi2", df=df), partial(special.chdtrc, df, x)
+
+
+def t_tails(each):
+    df, t = np.random.default_rng(1).uniform(5, 30, N) if each else 20, normal()
+    return partial(fasthc.pvalues, t, kind="t", df=df, alternative="less"), partial(special.stdtr, df, t)
+
+
+def equal_blocks(size, n=N):
+    z, edges = normal(n), np.arange(0, n, size)
+    return partial(fasthc.block_chi2, z, size), lambda: np.add.reduceat(z * z, edges)
+
+
+def labelled_blocks():
+    z, labels = normal(), np.random.default_rng(1).integers(0, N // 25, N)
+    return partial(fasthc.block_chi2, z, labels), lambda: np.bincount(labels, z * z)
+
+
+def tukey(kind):
+    x = normal() if kind == "z" else two_tails(normal())
+
+    def plain():
+        count = np.count_nonzero((two_tails(x) if kind == "z" else x) <= 0.05)
+        return (count - 0.05 * N) / np.sqrt(0.05 * 0.95 * N), special.bdtrc(count - 1, N, 0.05)
+
+    return partial(fasthc.tukey, x, kind=kind), plain
+
+
+log_tails = partial(z_tails, N, special.log_ndtr, alternative="less", log=True)
+CASES = [
+    Case("`pvalues`, 10⁶ z", "SciPy's `ndtr`", 1, partial(z_tails, N, special.ndtr)),
+    Case("`pvalues`, 100 z", "`2 * ndtr(-abs(z))`", None, partial(z_tails, 100, two_tails)),
+    Case("`pvalues`, log p of 10⁶ z", "SciPy's `log_ndtr`", None, log_tails),
+    Case("`pvalues`, log p of 10⁶ z of spread 30", "SciPy's `log_ndtr`", None, partial(log_tails, 30)),
+    Case("`pvalues`, 10⁶ χ², df 5", "SciPy's `chdtrc`", 4, partial(chi2_tails, 5)),
+    Case("`pvalues`, 10⁶ χ², df 7.5", "SciPy's `chdtrc`", None, partial(chi2_tails, 7.5)),
+    Case("`pvalues`, 10⁶ t, df 20", "SciPy's `stdtr`", None, partial(t_tails, each=False)),
+    Case("`pvalues`, 10⁶ t, a df each", "SciPy's `stdtr`", None, partial(t_tails, each=True)),
+    *(
+        Case(
+            f"`block_chi2`, 10⁶ in blocks of {size}", "`np.add.reduceat`", 3, partial(equal_blocks, size)
+        )
+        for size in (2, 5, 20, 50)
+    ),
+    Case("`block_chi2`, 100 in blocks of 5", "`np.add.reduceat`", None, partial(equal_blocks, 5, 100)),
+    Case("`block_chi2`, 10⁶ with scattered labels", "`np.bincount`", None, labelled_blocks),
+    Case("`tukey`, 10⁶ p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p")),
+    Case("`tukey`, 10⁶ z", "`ndtr` and `np.count_nonzero`", None, partial(tukey, "z")),
+]
