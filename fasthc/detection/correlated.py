@@ -11,12 +11,13 @@ from .._checks import check_memory
 from ..kernels.draws import fill_normal
 from ..kernels.methods import Method
 from ..kernels.tails import Scale
-from .maxima import Maxima, find_maxima
-from .scores import as_scores, element
+from .maxima import Maxima, find_maxima, sort_and_maximise
+from .scores import as_scores, check_scale, element
 from .sequential import Floats, Plan, for_each_set, sequential_pvalues
 
 ROUNDING = 1e-3  # How far an entry may be from its mirror image, or a diagonal one from 1.
 MOST_REPAIR = 0.2  # How far an entry may move when the negative eigenvalues are dropped.
+OVERLOOKED = 1e-3  # The chance of a hit below which a simulation is skipped.
 # The innovation divides by eigenvalues, so it drops those that errors in R or z could dominate:
 # the ones below a fixed floor, or within a factor of the most negative one.
 LEAST_EIGENVALUE, NOISE_MARGIN = 1e-3, 10.0
@@ -55,12 +56,17 @@ def calibrate(
                 scores = _finite(z[np.ix_(rows, present)]) @ innovation @ factor
                 found = find_maxima(scores, methods, scale, nan_policy="propagate")
                 packed[:, rows, index], rank[:, rows, index], key[:, rows, index] = found[:3]
-            draw = functools.partial(_draw, factor)
+            draw = functools.partial(_draw, factor.astype(np.float32))
             for i in np.flatnonzero(rank[:, rows[0], index]):
-                results = sequential_pvalues(
-                    packed[i, rows, index], draw, len(part), methods[i], scale, plan
-                )
-                p[i, rows, index], error[i, rows, index] = results
+                p[i, rows, index] = error[i, rows, index] = 1 / (1 + plan.replicates)
+                near = rows[
+                    packed[i, rows, index] <= _out_of_reach(len(part), methods[i], plan.replicates)
+                ]
+                if len(near):
+                    results = sequential_pvalues(
+                        packed[i, near, index], draw, len(part), methods[i], scale, plan
+                    )
+                    p[i, near, index], error[i, near, index] = results
 
     for_each_set(work, len(labels), plan)
     for field, values in zip(maxima[:3], (packed, rank, key), strict=True):
@@ -121,11 +127,22 @@ def _factorise(matrix: Floats, innovated: bool, name: str) -> tuple[NDArray[Any]
     return _unit_columns(whitening.T), whitening
 
 
+def _out_of_reach(n: int, method: Method, replicates: int) -> float:
+    """Return a statistic that the replicates, under any correlation, almost surely all stay below.
+
+    Hommel (1983): but for a chance δ, each p(i) exceeds δ·i/(n·Σ1/j), whatever the dependence.
+    """
+    ranks = np.arange(1.0, n + 1)
+    least = ranks * (OVERLOOKED / replicates / (n * np.sum(1 / ranks)))
+    return sort_and_maximise(least, method, check_scale("p"), 0)[0]
+
+
 def _unit_columns(factor: Floats) -> Floats:
     return factor / np.linalg.norm(factor, axis=0)
 
 
-def _draw(factor: Floats, seed: int, count: int) -> Floats:
+def _draw(factor: NDArray[np.float32], seed: int, count: int) -> Floats:
+    """Return null samples. Single precision doubles the speed, and is far finer than R is known."""
     noise = np.empty((count, len(factor)))
     fill_normal(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], noise.reshape(-1))
-    return noise @ factor
+    return (noise.astype(np.float32) @ factor).astype(np.float64)

@@ -78,7 +78,8 @@ def test_innovated_scores_are_hall_and_jins():
 def test_stops_early_or_at_the_limit():
     large = correlated([0.1, 0.2], banded(2), replicates=10**15)
     assert large.pvalue > 0.5 and large.standard_error > 0.005
-    assert correlated([np.inf, 0], banded(2), replicates=999).pvalue == 0.001
+    assert correlated([[5, 0], [np.inf, 0]], banded(2), replicates=999).pvalue.tolist() == [0.001] * 2
+    assert correlated([20, 0], banded(2), replicates=10**15 - 1).pvalue == 1e-15  # With no draw.
     assert correlated([0, 0], banded(2)).pvalue == 1
 
 
