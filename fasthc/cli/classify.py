@@ -11,9 +11,9 @@ from ..detection.scores import ALTERNATIVES
 from ..selection.rules import RULES, check_rule
 from ..selection.two_class import WEIGHTINGS
 from ..simulation.store import check_writable
+from .output import write_csv
 from .report import Report, aligned
 from .samples import Samples, read_samples
-from .tables import write_csv
 
 FORMAT_VERSION = 1
 FOLDS = 10
