@@ -1,5 +1,6 @@
 """Compile kernels with Numba, each on first use, through a cache that many processes can share."""
 
+import functools
 import hashlib
 import inspect
 import threading
@@ -7,8 +8,10 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
-from numba.extending import overload
+from numba.extending import lower_builtin, type_callable
 
 from .backend import module_name, source_digest, symbol
 from .types import Array, Kind, members
@@ -30,10 +33,51 @@ def register_callees(caller: Any) -> None:
 
 def _register(callee: FunctionType) -> None:
     source = inspect.unwrap(callee)
-    options = _OPTIONS | {"forceinline": hasattr(source, "inline")}
-    overload(callee, jit_options=options, strict=False)(lambda *args: source)
+
+    def typer(*given: Any) -> Any:
+        declared = zip(members(source).values(), given, strict=True)
+        return _compile_callee(source, tuple(_parameter_type(*pair) for pair in declared)).signature
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        compiled = _compile_callee(source, signature.args)
+        context.add_linking_libs([compiled.library])
+        return context.call_internal(builder, compiled.fndesc, signature, arguments)
+
+    typer.__signature__ = inspect.signature(source)  # type: ignore[attr-defined]
+    type_callable(callee)(lambda context: typer)
+    lower_builtin(callee, numba.types.VarArg(numba.types.Any))(lower)
     _registered.add(callee)
     register_callees(source)
+
+
+class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
+    """A callee's code, left for the kernel at the top to optimise and assemble.
+
+    Numba would do both again at every level of calls, which is most of the time that it takes.
+    """
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@functools.cache
+def _compile_callee(source: FunctionType, parameters: tuple[Any, ...]) -> Any:
+    options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True}
+    flags = cpu_target.options.parse_as_flags(Flags(), options)
+    flags.no_compile, flags.forceinline = True, hasattr(source, "inline")
+    typing, target = cpu_target.typing_context, cpu_target.target_context
+    library = _Unoptimised(target.codegen(), source.__name__)
+    return compile_extra(typing, target, source, parameters, None, flags, {}, library)
+
+
+def _parameter_type(kind: Kind, given: Any) -> Any:
+    """Convert an argument as C would, so that a callee is compiled once for each floating dtype."""
+    if isinstance(kind, Array):
+        return given.copy(readonly=kind.readonly)
+    return _numba_type(kind) if isinstance(kind, str) else numba.types.unliteral(given)
 
 
 def _numba_type(kind: Kind) -> Any:
