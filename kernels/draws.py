@@ -11,13 +11,14 @@ import numpy as np
 from numpy import uint64
 
 from .beta import HALF_LOG_2PI, deviance, stirling_error
-from .compiler import OutFloats, OutInts, inline, kernel
+from .compiler import OutFloats, OutInts, bits_to_float, inline, kernel
 
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = uint64(0xBF58476D1CE4E5B9), uint64(0x94D049BB133111EB)
 PAIRS = uint64(0x5555555555555555)
 NIBBLES, BYTES = uint64(0x3333333333333333), uint64(0x0F0F0F0F0F0F0F0F)
 BYTE_SUM = uint64(0x0101010101010101)
+ONE_BITS = 1023 << 52
 MOST_COINS = 256  # Up to here, counting random bits is quicker than rejection.
 
 
@@ -53,7 +54,8 @@ def subkey(key: uint64, index: int) -> uint64:
 @inline
 def uniform(key: uint64) -> float:
     """Return a uniform variate strictly between 0 and 1."""
-    return (int(key >> uint64(12)) + 0.5) * 2.0**-52
+    # The top 52 bits as a number from 1 to 2. Converting them to a float would not vectorise.
+    return bits_to_float(int(key >> uint64(12)) | ONE_BITS) - (1.0 - 2.0**-53)
 
 
 @inline
@@ -162,22 +164,22 @@ def count_ones(bits: uint64) -> int:
 
 @inline
 def heads(key: uint64, coins: int) -> int:
-    """Return a Binomial(coins, ½) variate, for coins ≥ 1."""
+    """Return a Binomial(coins, ½) variate, for coins ≥ 1. It leaves the subkeys 5 to 64 unused."""
     if coins <= 64:
-        return count_ones(subkey(key, 0) >> uint64(64 - coins))
+        return count_ones(key >> uint64(64 - coins))
     if coins <= MOST_COINS:
         total = 0
         while coins > 64:
             total += count_ones(subkey(key, coins))
             coins -= 64
-        return total + count_ones(subkey(key, 0) >> uint64(64 - coins))
+        return total + count_ones(key >> uint64(64 - coins))
     # Round a normal variate. Its law is so near the binomial that rejection is rarely even tested.
     while True:
-        z, u = normal(subkey(key, 0)), uniform(subkey(key, 1))
+        z, u = normal(key), uniform(subkey(key, 3))
         count = int(0.5 * (coins + 1.0 + sqrt(float(coins)) * z))
         if u * coins > rejection_bound(z) or u > rejection_chance(count, coins):
             return count
-        key = subkey(key, 2)
+        key = subkey(key, 4)
 
 
 @inline

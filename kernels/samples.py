@@ -1,54 +1,60 @@
 """Whole samples: every variate of the tree that tree.py searches, and sums over them."""
 
 from math import exp
+from typing import Annotated
 
+import numpy as np
 from numpy import uint64
+from numpy.typing import NDArray
 
-from .compiler import Floats, OutFloats, OutMatrix, float_to_bits, kernel
+from .compiler import Array, Floats, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel
 from .draws import heads, subkey, uniform
 from .packed import unpack_p
 from .quantiles import START, Quantiles, evaluate
-from .tree import Intervals, interval_key, lone_variate
+from .tree import LEFT_KEY, RIGHT_KEY, cannot_halve
 
-FIRST, SIZE = range(2)  # An interval: the number of variates below it, and in it.
+Queue = Annotated[NDArray[np.int64], Array("int64", 2, readonly=False)]
+
+# An interval: its key, its lower end, and how many variates are below it and in it.
+KEY, LOW, FIRST, SIZE = range(4)
 
 
-def expand(key: uint64, queue: Intervals, widths: OutFloats, u: OutFloats) -> None:
-    """Fill `u` with a replicate's uniform variates, in order. `queue` has 2 rows more than `u`.
+@inline
+def put_half(queue: Queue, top: int, key: uint64, low: float, first: int, size: int) -> int:
+    """Add an interval to the queue if it has variates to separate, and return the new length."""
+    row = queue[uint64(top)]
+    row[KEY], row[LOW], row[FIRST], row[SIZE] = int(key), float_to_bits(low), first, size
+    return top + int(size > 1)
 
-    Until the end, each interval's lower end and width stand at the position of its first variate.
-    """
-    half = len(queue) >> 1
-    parents, children = queue[:half], queue[half:]
-    parents[0, FIRST], parents[0, SIZE], u[0], widths[0] = 0, len(u), 0.0, 1.0
-    count, width = 1, 1.0
+
+def expand(key: uint64, queue: Queue, u: OutFloats) -> None:
+    """Fill `u` with a replicate's uniform variates, in order. `queue` has 4 rows more than `u`."""
+    parents, children = queue[: len(queue) >> 1], queue[len(queue) >> 1 :]
+    key, width = subkey(key, LEFT_KEY), 1.0
+    count, u[0] = put_half(parents, 0, key, 0.0, 0, len(u)), uniform(key)
     while count > 0:
         top, width = 0, 0.5 * width
         for i in range(count):
-            first, size = int(parents[i, FIRST]), int(parents[i, SIZE])
-            low = u[uint64(first)]
-            if low + 0.5 * width == low:  # A double cannot tell these variates apart.
+            key, low = uint64(parents[i, KEY]), bits_to_float(parents[i, LOW])
+            first, size = parents[i, FIRST], parents[i, SIZE]
+            if cannot_halve(low, low + 2.0 * width):
                 for j in range(first, first + size):
-                    u[j], widths[j] = low, 2.0 * width
+                    u[j] = low + 2.0 * width * uniform(key)
                 continue
-            below = heads(interval_key(key, low + width), size)
-            second = uint64(first + (below if below < size else 0))
-            u[second], widths[second] = low + width, width
-            u[uint64(first)], widths[uint64(first)] = low if below > 0 else low + width, width
-            children[uint64(top), FIRST], children[uint64(top), SIZE] = first, below
-            top += int(below > 1)
-            children[uint64(top), FIRST], children[uint64(top), SIZE] = first + below, size - below
-            top += int(size - below > 1)
+            below, left, right = heads(key, size), subkey(key, LEFT_KEY), subkey(key, RIGHT_KEY)
+            # Place each half's variate as if it were alone there. If not, it is overwritten later.
+            u[uint64(first)] = low + width * uniform(left)
+            u[uint64(first + size - 1)] = (low + width) + width * uniform(right)
+            top = put_half(children, top, left, low, first, below)
+            top = put_half(children, top, right, low + width, first + below, size - below)
         parents, children, count = children, parents, top
-    for i in range(len(u)):
-        u[i] = lone_variate(key, u[i], u[i] + widths[i])
 
 
 @kernel
-def fill_uniforms(key: uint64, start: int, queue: Intervals, widths: OutFloats, out: OutMatrix) -> None:
+def fill_uniforms(key: uint64, start: int, queue: Queue, out: OutMatrix) -> None:
     """Fill each row of `out` with the variates of one replicate, from `start` on."""
     for row in range(len(out)):
-        expand(subkey(key, start + row), queue, widths, out[row])
+        expand(subkey(key, start + row), queue, out[row])
 
 
 def look_up(table: Quantiles, u: Floats, out: OutFloats) -> None:

@@ -2,288 +2,398 @@
 
 A sample is n uniform variates, mapped to p-values by the model's quantile function. Halving an
 interval sends each of its variates left or right by a fair coin, and a variate alone in its interval
-is uniform there. The coins are keyed by the replicate and the interval, so the sample exists whether
-or not it is looked at. The search halves only the intervals that could hold the maximum.
+is uniform there. An interval's coins come from its key, and its key from its parent's, so the sample
+exists whether or not it is looked at. The search halves only what could hold the maximum.
 
-Several replicates are searched together, in passes free of unpredictable branches.
+A batch of replicates is searched together, a generation of intervals at a time, in short passes
+that vectorise or at least have no unpredictable branch.
 """
 
-from math import inf
+from math import inf, log
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy import uint32, uint64
+from numpy import uint64
 from numpy.typing import NDArray
 
-from .compiler import Array, OutFloats, OutInts, OutMatrix, float_to_bits, inline, kernel
-from .draws import heads, mix, subkey, uniform
+from .compiler import Array, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel
+from .draws import heads, subkey, uniform
 from .methods import (
+    BERK_JONES,
+    CSCSHM1,
+    CSCSHM2,
+    CURVED,
+    HC,
+    HC2008,
+    KS,
+    STRAIGHT,
+    UNKNOWN,
+    WOBBLY,
     Method,
-    Slack,
+    ceiling,
+    falls_up_to,
+    far_tangent,
     floor_of,
+    lag_of,
     last_rank,
     objective,
     standard_value,
     tangent,
-    tangent_slack,
     wobble,
 )
-from .packed import unpack_statistic
+from .packed import pack_statistic, unpack_statistic
 from .quantiles import Quantiles, quantile
 
 # By the DKW inequality, m variates in an interval outrun their expected count somewhere in it by
 # over √(15m) with a chance under e⁻³⁰. That is the search's only source of error.
 DKW = 15.0
-BATCH = 16  # Replicates searched together.
-CHUNK = 2048  # The most intervals halved in one pass, which bounds the memory.
-EDGE_DEPTH = 112  # Halvings of the interval that starts at 0; BATCH times this fits in a CHUNK.
-DEPTH = 52  # Halvings of any other, after which a double cannot tell its variates apart.
+LEFT_KEY, RIGHT_KEY = 5, 6  # The subkeys of an interval's halves.
+BATCH = 128  # The most replicates searched together.
+CHUNK = 2048  # The most intervals in a frame. Larger generations are taken a part at a time.
+FRAMES = 64  # A double tells variates apart for 52 halvings.
 
-COUNT, U, P, EXCESS, SCALE, POINT_SIZE = range(6)  # An end of an interval: COUNT variates are below U.
-LEFT, RIGHT, SLOT, INTERVAL_SIZE = range(4)  # An interval: its ends, and its replicate in the batch.
-Intervals = Annotated[NDArray[np.uint32], Array("uint32", 2, readonly=False)]
-Keys = Annotated[NDArray[np.uint64], Array("uint64", 1, readonly=False)]
-
-
-class Scratch(NamedTuple):
-    """The search's memory, of which it usually touches a few hundred kilobytes."""
-
-    points: OutMatrix  # CHUNK · (DEPTH + 2) rows.
-    stack: Intervals  # 2 · CHUNK · (DEPTH + 2) rows: the intervals to halve, a generation at a time.
-    leaves: Intervals  # 2 · CHUNK + 1 rows: those that hold one variate.
-    generations: OutInts  # DEPTH + 2: where each generation starts in the stack.
-    parents: Intervals  # CHUNK rows: those being halved.
-    keys: Keys  # BATCH, as are the next two.
-    bars: OutFloats  # Lower bounds on the statistics, on the scale of `tangent`.
-    best: OutFloats  # The largest objectives met.
-
-
-class Job(NamedTuple):
-    """A statistic wanted exactly from `low` up to `high`; elsewhere only on the right side of them."""
-
-    method: Method
-    n: int
-    low: float
-    high: float
+# A frame is one array, so that compilers see its columns cannot overlap. Interval i has the points
+# i, i + ROW and i + 2·ROW: its left end, its middle and its right end. So its halves are the
+# intervals from point i and from point i + ROW, each to the point ROW further on.
+ROW = CHUNK + 40  # The padding keeps the columns out of each other's cache lines.
+COUNT, U, P, EXCESS, SCALE, BEND = range(0, 18 * ROW, 3 * ROW)  # COUNT variates are below U.
+KEY, SLOT, BAR, VERDICT, FRAME_SIZE = range(17 * ROW, 22 * ROW, ROW)  # SLOT: which of the batch.
+KEEP_LEFT, KEEP_RIGHT, EVALUATE = 1, 2, 4  # The bits of a verdict.
+# Row f lists the halves in frame f that matter; the last row holds the stack of frames in use.
+Halves = Annotated[NDArray[np.uint32], Array("uint32", 2, readonly=False)]
+Indices = Annotated[NDArray[np.uint32], Array("uint32", 1, readonly=False)]
 
 
 class Search(NamedTuple):
-    """A job as the search uses it."""
+    """What is wanted of a batch of replicates, and what is known so far."""
 
     formula: int
+    shape: int
     n: float
     last: float  # The last rank.
     least: float  # Only larger packed p-values count.
-    enough: float  # A bar this high ends the search, by becoming infinite.
-    slack: Slack
+    lag: float
+    enough: float  # A higher bar ends the search, by becoming infinite.
+    bars: OutFloats  # Lower bounds on the statistics, on the standard scale.
+    best: OutFloats  # The largest objectives met.
 
 
 @inline
-def interval_key(key: uint64, middle: float) -> uint64:
-    """Return the key of an interval, which its middle identifies."""
-    return mix(key ^ uint64(float_to_bits(middle)))
+def is_lone(frame: OutFloats, i: int) -> bool:
+    """Tell whether an interval holds one variate, or several that a double cannot tell apart."""
+    single = frame[COUNT + 2 * ROW + i] - frame[COUNT + i] == 1.0
+    return bool(single | cannot_halve(frame[U + i], frame[U + 2 * ROW + i]))
 
 
 @inline
-def put_point(search: Search, point: OutFloats, count: float, u: float, p: float) -> None:
-    """Fill in an end of an interval."""
-    point[COUNT], point[U], point[P] = count, u, p
-    point[EXCESS], point[SCALE] = tangent(search.formula, count, search.n, p)
+def cannot_halve(low: float, high: float) -> bool:
+    """Tell whether an interval is as narrow as doubles allow."""
+    return high - low <= high * 2.0**-52
 
 
 @inline
-def put_interval(intervals: Intervals, row: int, left: uint32, right: uint32, slot: uint32) -> None:
-    """Fill in an interval."""
-    interval = intervals[uint64(row)]
-    interval[LEFT], interval[RIGHT], interval[SLOT] = left, right, slot
+def slot_of(frame: OutFloats, i: int) -> uint64:
+    """Return which replicate of the batch an interval belongs to."""
+    return uint64(float_to_bits(frame[SLOT + i]))
+
+
+def gather(source: OutFloats, halves: Indices, frame: OutFloats) -> None:
+    """Copy halves of the intervals in `source` into `frame`, and toss their coins."""
+    for i in range(min(len(halves), CHUNK)):
+        j = int(halves[i])
+        parent = uint64(j - ROW if j >= ROW else j)
+        key = uint64(float_to_bits(source[uint64(KEY) + parent]))
+        key = subkey(key, RIGHT_KEY if j >= ROW else LEFT_KEY)
+        frame[KEY + i], frame[SLOT + i] = bits_to_float(int(key)), source[uint64(SLOT) + parent]
+        below, through = source[COUNT + j], source[COUNT + ROW + j]
+        frame[COUNT + i], frame[COUNT + 2 * ROW + i] = below, through
+        for column in range(U, BEND, 3 * ROW):
+            frame[column + i], frame[column + 2 * ROW + i] = source[column + j], source[column + ROW + j]
+        frame[COUNT + ROW + i] = float(heads(key, int(through - below)))
+
+
+def place(table: Quantiles, last: float, frame: OutFloats, count: int) -> None:
+    """Find the middles. That of an interval with a lone variate is the variate."""
+    for i in range(min(count, CHUNK)):
+        lone, low, high = is_lone(frame, i), frame[U + i], frame[U + 2 * ROW + i]
+        fraction = uniform(uint64(float_to_bits(frame[KEY + i])))
+        u = low + (high - low) * (fraction if lone else 0.5)
+        rank, below = min(frame[COUNT + 2 * ROW + i], last), frame[COUNT + i] + frame[COUNT + ROW + i]
+        frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = rank if lone else below, u, u
+    for i in range(min(count, CHUNK) if len(table.pieces) else 0):
+        frame[P + ROW + i] = quantile(table, frame[U + ROW + i])
 
 
 @inline
-def lowered(search: Search, value: float, low: float, high: float) -> float:
-    """Lower `value` by as much as the objective can be irregular between two p-values."""
-    if not search.slack.wobbles:
+def is_far(p: float) -> bool:
+    """Tell whether `tangent` does not take this packed p-value."""
+    return bool((p <= 1e-280) | (p >= 1.0))
+
+
+@inline
+def put_tangents(formula: int, n: float, middles: OutFloats, count: int) -> int:
+    """Fill in the tangents, and return at how many points that failed."""
+    far = 0
+    for i in range(min(count, CHUNK)):
+        middles[EXCESS + i], middles[SCALE + i] = tangent(formula, middles[COUNT + i], n, middles[P + i])
+        far += int(is_far(middles[P + i]))
+    return far
+
+
+def fill_tangents(search: Search, frame: OutFloats, count: int) -> None:
+    """Fill in the tangents, by a loop compiled for the formula. Without any, the objective stands in."""
+    formula, n, middles, far = search.formula, search.n, frame[ROW:], 0
+    if search.shape == UNKNOWN:
+        for i in range(count):
+            rank, p = min(max(middles[COUNT + i], 1.0), search.last), middles[P + i]
+            bounds = is_lone(frame, i) or falls_up_to(formula, rank / n, p)
+            middles[EXCESS + i], middles[SCALE + i] = value_at(search, rank, p) if bounds else -inf, 1.0
+    elif formula == HC:
+        far = put_tangents(HC, n, middles, count)
+    elif formula == KS:
+        far = put_tangents(KS, n, middles, count)
+    elif formula == HC2008:
+        far = put_tangents(HC2008, n, middles, count)
+    elif search.shape == WOBBLY:
+        far = put_tangents(CSCSHM1 if formula == CSCSHM1 else CSCSHM2, n, middles, count)
+    else:
+        far = put_tangents(BERK_JONES, n, middles, count)
+    for i in range(count if far else 0):
+        if is_far(middles[P + i]):
+            rank, p = middles[COUNT + i], middles[P + i]
+            middles[EXCESS + i], middles[SCALE + i] = far_tangent(formula, rank, n, p)
+
+
+def value_at(search: Search, rank: float, p: float) -> float:
+    """Return the objective; for a p-value that does not count, its value where they start to."""
+    return objective(search.formula, rank, search.n, max(p, search.least))
+
+
+@inline
+def lowered(search: Search, shape: int, value: float, frame: OutFloats, j: int) -> float:
+    """Lower `value` by as much as the objective can be irregular in the half from point `j`."""
+    if shape != WOBBLY:
         return value
-    return value / wobble(low, high) if value > 0.0 else value * wobble(low, high)
-
-
-def supremum(search: Search) -> float:
-    """Return the statistic of a sample in which no p-value counts."""
-    return objective(search.formula, search.last, search.n, search.least)
-
-
-def halve(
-    search: Search, table: Quantiles, scratch: Scratch, parents: Intervals, middles: OutMatrix
-) -> None:
-    """Draw the count at the middle of each interval, and raise the bars by what it shows."""
-    for i in range(len(parents)):
-        left, right = scratch.points[parents[i, LEFT]], scratch.points[parents[i, RIGHT]]
-        slot, middle = parents[i, SLOT], middles[i]
-        u = 0.5 * (left[U] + right[U])
-        below = heads(interval_key(scratch.keys[slot], u), int(right[COUNT] - left[COUNT]))
-        put_point(search, middle, left[COUNT] + below, u, quantile(table, u))
-        # The last variate below the middle has this rank and a smaller p-value.
-        bar = lowered(search, (middle[EXCESS] - search.slack.lag) / middle[SCALE], left[P], middle[P])
-        counts = bool((below > 0) & (middle[COUNT] <= search.last) & (left[P] > search.least))
-        bar = bar if counts else -inf
-        scratch.bars[slot] = max(scratch.bars[slot], bar if bar <= search.enough else inf)
-        if (middle[P] <= search.least) & (middle[COUNT] >= search.last):
-            scratch.best[slot] = supremum(search)
+    q = min(frame[COUNT + ROW + j], search.last) * (1.0 / search.n)
+    factor = wobble(search.formula, q, frame[P + j], frame[P + ROW + j])
+    return value * (1.0 / factor if value > 0.0 else factor)
 
 
 @inline
-def headroom(search: Search, point: OutFloats, bar: float) -> float:
-    """Return how far the count at a point can surely rise before the objective passes `bar`."""
-    room = bar * point[SCALE] - point[EXCESS]
-    if not search.slack.curves:
+def put_bars(search: Search, shape: int, frame: OutFloats, count: int) -> None:
+    """Bound each statistic from below: the last variate up to the middle has the middle's rank."""
+    for i in range(min(count, CHUNK)):
+        rank, bar = (
+            frame[COUNT + ROW + i],
+            (frame[EXCESS + ROW + i] - search.lag) / frame[SCALE + ROW + i],
+        )
+        bar = lowered(search, shape, bar, frame, i)
+        left, middle = frame[P + i], frame[P + ROW + i]
+        lowest = middle if is_lone(frame, i) else left
+        counts = bool((rank > frame[COUNT + i]) & (rank <= search.last) & (lowest > search.least))
+        frame[BAR + i] = (bar if bar <= search.enough else inf) if counts else -inf
+
+
+def halve(search: Search, table: Quantiles, frame: OutFloats, count: int) -> None:
+    """Fill in the middles of the intervals just gathered, and raise the bars by what they show."""
+    place(table, search.last, frame, count)
+    fill_tangents(search, frame, count)
+    if search.shape == WOBBLY:
+        put_bars(search, WOBBLY, frame, count)
+    else:
+        put_bars(search, STRAIGHT, frame, count)
+    for i in range(min(count, CHUNK)):
+        slot = slot_of(frame, i)
+        search.bars[slot] = max(search.bars[slot], frame[BAR + i])
+
+
+def fill_bends(table: Quantiles, frame: OutFloats, count: int) -> None:
+    """Bound by what fraction of each half's mass the model's cdf exceeds its chord there.
+
+    A convex quantile function lies above the other half's chord, extended.
+    """
+    for i in range(min(count, CHUNK)):
+        left, middle, right = frame[P + i], frame[P + ROW + i], frame[P + 2 * ROW + i]
+        first, second = middle - left, right - middle
+        turns = (frame[U + i] <= table.turn_high) & (table.turn_low <= frame[U + 2 * ROW + i])
+        known = bool((left >= 0.0) & (right <= 1.0) & (min(first, second) > 0.0) & (not turns))
+        gap = max(second - first, 0.0)
+        frame[BEND + i], frame[BEND + ROW + i] = (
+            gap / first if known else 1.0,
+            gap / second if known else 1.0,
+        )
+
+
+@inline
+def headroom(search: Search, shape: int, bar: float, frame: OutFloats, j: int) -> float:
+    """Return how far the count at point `j` can surely rise before the objective passes `bar`."""
+    room = bar * frame[SCALE + j] - frame[EXCESS + j]
+    if shape != CURVED:
         return room
-    above = search.n - point[COUNT] + 1e-9
+    above = search.n - frame[COUNT + j] + 1e-9
     return room * above / (above + max(room, 0.0))
 
 
 @inline
-def matters(search: Search, left: OutFloats, right: OutFloats, bar: float, bend: float) -> bool:
-    """Tell whether an interval might hold the maximum.
-
-    The cdf exceeds its chord by at most the fraction `bend` of the interval's mass.
-    """
-    size = right[COUNT] - left[COUNT]
-    level = lowered(search, bar, left[P], right[P])
-    at_left = headroom(search, left, level)
+def matters(search: Search, shape: int, bent: bool, bar: float, frame: OutFloats, j: int) -> bool:
+    """Tell whether the half from point `j` might hold the maximum."""
+    below, through = frame[COUNT + j], frame[COUNT + ROW + j]
+    size = through - below
+    in_range = bool((size > 0.0) & (below < search.last) & (frame[P + ROW + j] > search.least))
+    if shape == UNKNOWN:
+        p = max(frame[P + j], search.least)
+        return in_range and ceiling(search.formula, min(through, search.last), search.n, p) >= bar
+    level = lowered(search, shape, bar, frame, j)
+    at_left, bend = headroom(search, shape, level, frame, j), frame[BEND + j] * size
     # The counts stay under a line. Where the objective is at most a bar ≥ 0 is a convex region,
     # so the line is in it if both its ends are.
-    room = min(at_left, headroom(search, right, level)) - bend * size
+    room = min(at_left, headroom(search, shape, level, frame, j + ROW)) - (bend if bent else 0.0)
     unlikely = bool((room * abs(room) > DKW * size) & (bar >= 0.0))
-    in_range = bool((left[COUNT] < search.last) & (right[P] > search.least))
-    return in_range & (at_left <= size) & (not unlikely)
+    return bool(in_range & (at_left <= size) & (not unlikely))
 
 
 @inline
-def bends(table: Quantiles, left: OutFloats, middle: OutFloats, right: OutFloats) -> tuple[float, float]:
-    """Bound the bend of each half. A convex function lies above the other half's chord, extended."""
-    if len(table.pieces) == 0:
-        return 0.0, 0.0
-    first, second = middle[P] - left[P], right[P] - middle[P]
-    plain = bool((left[P] >= 0.0) & (right[P] <= 1.0) & (min(first, second) > 0.0))
-    if not plain or (left[U] <= table.turn_high) & (table.turn_low <= right[U]):
-        return 1.0, 1.0
-    gap = max(second - first, 0.0)
-    return gap / first, gap / second
+def judge(search: Search, shape: int, bent: bool, frame: OutFloats, count: int) -> None:
+    """Give each interval its verdict."""
+    for i in range(min(count, CHUNK)):
+        bar, lone, counts = frame[BAR + i], is_lone(frame, i), bool(frame[P + ROW + i] > search.least)
+        halves = KEEP_LEFT * int(matters(search, shape, bent, bar, frame, i))
+        halves |= KEEP_RIGHT * int(matters(search, shape, bent, bar, frame, i + ROW))
+        close = bar * frame[SCALE + ROW + i] - frame[EXCESS + ROW + i] < 1e-3  # Allows for rounding.
+        none_count = (not counts) & (frame[COUNT + ROW + i] >= search.last)
+        wanted = EVALUATE * int((lone & counts & close) | none_count)
+        frame[VERDICT + i] = bits_to_float(wanted | (0 if lone else halves))
 
 
-def sift(
-    search: Search, table: Quantiles, scratch: Scratch, count: int, used: int, top: int, edge: bool
-) -> tuple[int, int]:
-    """Keep the halves of `count` parents that matter, whose middles start at the point `used`.
-
-    Return the new top of the stack and the number of leaves. On the left `edge`, the left halves
-    have been dealt with.
-    """
-    leaves = 0
-    for i in range(count):
-        parent, index = scratch.parents[i], uint32(used + i)
-        first, last, slot = parent[LEFT], parent[RIGHT], parent[SLOT]
-        left, middle, right = scratch.points[first], scratch.points[index], scratch.points[last]
-        left_bend, right_bend = bends(table, left, middle, right)
-        left_size, right_size = middle[COUNT] - left[COUNT], right[COUNT] - middle[COUNT]
-        keep_left = matters(search, left, middle, scratch.bars[slot], left_bend)
-        keep_right = matters(search, middle, right, scratch.bars[slot], right_bend)
-        put_interval(scratch.stack, top, first, index, slot)
-        put_interval(scratch.leaves, leaves, first, index, slot)
-        top += int(keep_left & (left_size > 1.0) & (not edge))
-        leaves += int(keep_left & (left_size == 1.0))
-        put_interval(scratch.stack, top, index, last, slot)
-        put_interval(scratch.leaves, leaves, index, last, slot)
-        top += int(keep_right & (right_size > 1.0))
-        leaves += int(keep_right & (right_size == 1.0))
-    return top, leaves
+def evaluate(search: Search, frame: OutFloats, i: int) -> None:
+    """Enter the objective at an interval's middle, and raise the bar to it."""
+    slot, scale = slot_of(frame, i), frame[SCALE + ROW + i]
+    counts = bool(frame[P + ROW + i] > search.least)
+    if counts and search.bars[slot] * scale - frame[EXCESS + ROW + i] >= 1e-3:
+        return  # The bar has risen since the verdict.
+    value = value_at(search, min(frame[COUNT + ROW + i], search.last), frame[P + ROW + i])
+    if value > search.best[slot]:
+        search.best[slot] = value
+        if counts and search.lag > 0.5:
+            search.bars[slot] = max(
+                search.bars[slot], standard_value(search.formula, value) - 0.01 / scale
+            )
 
 
-@inline
-def lone_variate(key: uint64, low: float, high: float) -> float:
-    """Return the variate that is alone in an interval."""
-    return low + (high - low) * uniform(subkey(interval_key(key, 0.5 * (low + high)), 0))
+def sift(search: Search, table: Quantiles, frame: OutFloats, count: int, halves: Indices) -> int:
+    """Evaluate the variates that may be maxima, list the halves that matter, and return how many."""
+    bent = bool(len(table.pieces) > 0)
+    if bent:
+        fill_bends(table, frame, count)
+    for i in range(min(count, CHUNK)):
+        frame[BAR + i] = search.bars[slot_of(frame, i)]
+    if search.shape == STRAIGHT:
+        judge(search, STRAIGHT, bent, frame, count)
+    elif search.shape == WOBBLY:
+        judge(search, WOBBLY, bent, frame, count)
+    elif search.shape == CURVED:
+        judge(search, CURVED, bent, frame, count)
+    else:
+        judge(search, UNKNOWN, bent, frame, count)
+    kept = 0
+    for i in range(min(count, CHUNK)):
+        verdict = float_to_bits(frame[VERDICT + i])
+        if verdict >= EVALUATE:
+            evaluate(search, frame, i)
+        halves[uint64(kept)] = i
+        kept += verdict & KEEP_LEFT
+        halves[uint64(kept)] = i + ROW
+        kept += (verdict & KEEP_RIGHT) >> 1
+    return kept
 
 
-def settle(search: Search, table: Quantiles, scratch: Scratch, leaves: Intervals) -> None:
-    """Draw the variate in each leaf, and evaluate the objective if it might be the maximum."""
-    for i in range(len(leaves)):
-        left, right = scratch.points[leaves[i, LEFT]], scratch.points[leaves[i, RIGHT]]
-        slot, rank = leaves[i, SLOT], min(right[COUNT], search.last)
-        p = quantile(table, lone_variate(scratch.keys[slot], left[U], right[U]))
-        excess, scale = tangent(search.formula, rank, search.n, p)
-        if (scratch.bars[slot] * scale - excess < 1e-3) & (p > search.least):  # Allows for rounding.
-            scratch.bars[slot] = max(scratch.bars[slot], (excess - search.slack.lag) / scale)
-            scratch.best[slot] = max(scratch.best[slot], objective(search.formula, rank, search.n, p))
-        if (p <= search.least) & (rank == search.last):
-            scratch.best[slot] = supremum(search)
+def plant(search: Search, table: Quantiles, key: uint64, start: int, frame: OutFloats) -> None:
+    """Make the whole of (0, 1) the left half of one interval for each replicate."""
+    top = inf if len(table.pieces) else 1.0
+    excess, scale = far_tangent(search.formula, search.n, search.n, top)
+    for i in range(len(search.bars)):
+        frame[KEY + i], frame[SLOT + i] = bits_to_float(int(subkey(key, start + i))), bits_to_float(i)
+        frame[COUNT + i], frame[U + i], frame[P + i] = 0.0, 0.0, -inf
+        frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = search.n, 1.0, top
+        frame[EXCESS + i], frame[SCALE + i] = 0.0, 1e-300
+        frame[EXCESS + ROW + i], frame[SCALE + ROW + i] = excess, scale
 
 
-def descend_edge(search: Search, table: Quantiles, scratch: Scratch, batch: int) -> int:
-    """Halve the intervals that start at 0, which sets the bars cheaply. Return how many there are."""
-    scratch.points[0, COUNT], scratch.points[0, U], scratch.points[0, P] = 0.0, 0.0, 0.0
-    scratch.points[0, EXCESS], scratch.points[0, SCALE] = 0.0, 1e-300
-    put_point(search, scratch.points[1], search.n, 1.0, inf if len(table.pieces) else 1.0)
-    for slot in range(batch):
-        put_interval(scratch.parents, slot, uint32(0), uint32(1), uint32(slot))
-    start, stop = 0, batch
-    for _ in range(EDGE_DEPTH):
-        halve(search, table, scratch, scratch.parents[start:stop], scratch.points[2 + start :])
+def descend_edge(
+    search: Search, table: Quantiles, roots: OutFloats, frame: OutFloats, done: Indices
+) -> int:
+    """Halve the intervals that start at 0, which sets the bars cheaply, and return how many."""
+    start, stop = 0, len(search.bars)
+    for i in range(stop):
+        done[i] = i
+    gather(roots, done[:stop], frame)
+    while start < stop:
+        halve(search, table, frame[start:], stop - start)
         end = stop
-        for i in range(start, stop):
-            middle = scratch.points[2 + i]
-            put_interval(scratch.parents, end, uint32(0), uint32(2 + i), scratch.parents[i, SLOT])
-            undecided = bool(scratch.bars[scratch.parents[i, SLOT]] < inf)
-            end += int((middle[COUNT] > 1.0) & (middle[P] > search.least) & undecided)
+        for i in range(start, stop if 2 * stop - start <= CHUNK else start):
+            done[uint64(end)] = i
+            crowded = (frame[COUNT + ROW + i] > 1.0) & (frame[P + ROW + i] > search.least)
+            end += int(crowded & (search.bars[slot_of(frame, i)] < inf))
+        gather(frame, done[stop:end], frame[stop:])
         start, stop = stop, end
-        if start == stop:
-            break
-    return start
+    for i in range(len(search.bars), stop):  # No rank is left to search in a half already halved.
+        frame[COUNT + int(done[i])] = inf
+    return stop
 
 
-def search_batch(search: Search, table: Quantiles, scratch: Scratch, batch: int) -> None:
-    """Halve intervals a generation at a time, or part of one if it is large, until none matters."""
-    count = descend_edge(search, table, scratch, batch)
-    depth, used, top, scratch.generations[0] = 0, 2, 0, 0
-    while True:
-        top, leaves = sift(search, table, scratch, count, used, top, depth == 0)
-        settle(search, table, scratch, scratch.leaves[:leaves])
-        if depth == DEPTH:
-            settle(search, table, scratch, scratch.stack[scratch.generations[depth] : top])
-            top = scratch.generations[depth]
-        if top == 0:
-            return
-        while scratch.generations[depth] == top:
-            depth -= 1
-        # The top interval has the newest of the points that are still needed.
-        used = int(max(scratch.stack[top - 1, LEFT], scratch.stack[top - 1, RIGHT])) + 1
-        count = min(top - scratch.generations[depth], CHUNK)
-        top, depth = top - count, depth + 1
-        scratch.generations[depth] = top
-        for i in range(count):
-            parent = scratch.stack[top + i]
-            put_interval(scratch.parents, i, parent[LEFT], parent[RIGHT], parent[SLOT])
-        halve(search, table, scratch, scratch.parents[:count], scratch.points[used:])
+def search_batch(search: Search, table: Quantiles, frames: OutMatrix, halves: Halves) -> None:
+    """Halve intervals until none matters, starting from those planted in frame 1."""
+    stack, waiting, depth = halves[FRAMES][:FRAMES], halves[FRAMES][FRAMES:], 0
+    for i in range(FRAMES):
+        stack[i] = i
+    count = descend_edge(search, table, frames[1], frames[0], halves[0])
+    waiting[0] = sift(search, table, frames[0], count, halves[0])
+    while depth > 0 or waiting[0] > 0:
+        this, following, stop = int(stack[depth]), int(stack[depth + 1]), int(waiting[depth])
+        start = max(stop - CHUNK, 0)
+        gather(frames[this], halves[this][start:stop], frames[following])
+        if start > 0:
+            waiting[depth] = start
+            depth += 1
+        else:  # This frame is free again, and two in turn stay in the cache.
+            stack[depth], stack[depth + 1] = following, this
+        halve(search, table, frames[following], stop - start)
+        waiting[depth] = sift(search, table, frames[following], stop - start, halves[following])
+        depth -= int(depth > 0 and waiting[depth] == 0)
 
 
 @kernel
 def fill_statistics(
-    job: Job, table: Quantiles, key: uint64, start: int, scratch: Scratch, out: OutFloats
+    method: Method,
+    shape: int,
+    n: int,
+    low: float,
+    high: float,
+    table: Quantiles,
+    key: uint64,
+    start: int,
+    frames: OutMatrix,
+    halves: Halves,
+    out: OutFloats,
 ) -> None:
-    """Fill `out` with the statistics of the replicates from `start` on."""
-    formula, n = job.method.formula, float(job.n)
-    least = (1.0 / n if n > 1.0 else inf) if job.method.plus else -inf
-    last, enough = float(last_rank(job.method, job.n)), standard_value(formula, job.high)
-    search = Search(formula, n, last, least, enough, tangent_slack(formula))
-    # A finite bar prunes where the objective overflows downwards.
-    lowest = max(standard_value(formula, job.low), -1.7e308)
-    least_value = supremum(search) if least == inf else floor_of(formula)
-    for first in range(0, len(out), BATCH):
-        batch = min(BATCH, len(out) - first)
-        for slot in range(batch):
-            scratch.keys[slot] = subkey(key, start + first + slot)
-            scratch.bars[slot], scratch.best[slot] = lowest, least_value
-        search_batch(search, table, scratch, batch)
-        for slot in range(batch):
-            value = unpack_statistic(scratch.best[slot])
-            above = scratch.bars[slot] == inf or value > job.high
-            out[first + slot] = inf if above else value if value >= job.low else -inf
+    """Fill `out` with the statistics of the replicates from `start` on; −∞ under `low`, ∞ over `high`.
+
+    `frames` and `halves` have FRAMES + 1 rows, of FRAME_SIZE and 2·CHUNK + 1 elements.
+    """
+    formula, last = method.formula, float(last_rank(method, n))
+    least = (1.0 / n if n > 1 else inf) if method.plus else -inf
+    lag, lowest, enough = lag_of(formula), standard_value(formula, low), standard_value(formula, high)
+    if shape == UNKNOWN:
+        lag, lowest, enough = 1e-6, pack_statistic(low), pack_statistic(high)
+    batch = min(max(int(3000.0 / log(n + 2.0) ** 2.0), 8), BATCH)  # A generation then fits the cache.
+    for number in range((len(out) + batch - 1) // batch):
+        best = out[number * batch : (number + 1) * batch]
+        bars = frames[FRAMES][: len(best)]
+        search = Search(formula, shape, float(n), last, least, lag, enough, bars, best)
+        for i in range(len(best)):  # A finite bar prunes where the objective overflows downwards.
+            bars[i], best[i] = max(lowest, -1.7e308), floor_of(formula)
+        plant(search, table, key, start + number * batch, frames[1])
+        search_batch(search, table, frames, halves)
+        for i in range(len(best)):
+            value = unpack_statistic(best[i])
+            best[i] = inf if bars[i] == inf or value > high else value if value >= low else -inf

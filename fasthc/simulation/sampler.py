@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, pair_methods
 from ..kernels import samples, tree
-from ..kernels.methods import Method
+from ..kernels.methods import Method, shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
 
@@ -89,10 +89,7 @@ class Sampler:
             whole = []
             for i, each in enumerate(self._statistics):
                 if isinstance(each, Method):
-                    job = tree.Job(each, self._model.n, *limits[:, i].tolist())
-                    tree.fill_statistics(
-                        job, self._table, np.uint64(self._seed), start, _scratch(), out[i]
-                    )
+                    self._search(each, self._model.n, start, limits[0, i], limits[1, i], out[i])
                 else:
                     whole.append(i)
             if whole:
@@ -101,13 +98,18 @@ class Sampler:
             out[i, out[i] < limits[0, i]], out[i, out[i] > limits[1, i]] = -np.inf, np.inf
         return out
 
+    def _search(self, method: Method, n: int, start: int, low: float, high: float, out: Floats) -> None:
+        """Fill in a statistic without drawing the samples."""
+        shape, key = shape_of(method.formula), np.uint64(self._seed)
+        tree.fill_statistics(method, shape, n, low, high, self._table, key, start, *_scratch(), out)
+
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
         """Fill in the statistics that need the whole of each sample."""
         block = np.empty((min(max(1, BLOCK // n), max(1, out.shape[1])), n))
-        queue, spare = np.empty((n + 4, 2), np.uint32), np.empty((2, n))
+        queue, spare = np.empty((n + 4, 4), np.int64), np.empty((2, n))
         for first in range(0, out.shape[1], len(block)):
             u = block[: out.shape[1] - first]
-            samples.fill_uniforms(np.uint64(self._seed), start + first, queue, spare[0], u)
+            samples.fill_uniforms(np.uint64(self._seed), start + first, queue, u)
             for each, row in zip(self._statistics, out[:, first : first + len(u)], strict=True):
                 if callable(each):
                     row[:] = [_score(each, self._pvalues(variates)) for variates in u]
@@ -164,18 +166,12 @@ def _score(score: Score, p: Floats) -> float:
     return value
 
 
-def _scratch() -> tree.Scratch:
+def _scratch() -> tuple[Floats, NDArray[np.uint32]]:
     """Return this thread's memory for the search. Keeping it saves page faults."""
     if not hasattr(_local, "scratch"):
-        rows = tree.CHUNK * (tree.DEPTH + 2)
-        _local.scratch = tree.Scratch(
-            points=np.empty((rows, tree.POINT_SIZE)),
-            stack=np.empty((2 * rows, tree.INTERVAL_SIZE), np.uint32),
-            leaves=np.empty((2 * tree.CHUNK + 1, tree.INTERVAL_SIZE), np.uint32),
-            generations=np.empty(tree.DEPTH + 2, np.int64),
-            parents=np.empty((tree.CHUNK, tree.INTERVAL_SIZE), np.uint32),
-            keys=np.empty(tree.BATCH, np.uint64),
-            bars=np.empty(tree.BATCH),
-            best=np.empty(tree.BATCH),
+        rows = tree.FRAMES + 1
+        _local.scratch = (
+            np.empty((rows, tree.FRAME_SIZE)),
+            np.empty((rows, 2 * tree.CHUNK + 1), np.uint32),
         )
     return _local.scratch

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
+from fasthc.kernels import methods
 from fasthc.simulation.sampler import Sampler, check_statistics
 
 MODELS = {
@@ -35,8 +36,8 @@ def whole_samples(model, replicates, seed):
 def test_the_search_finds_the_maximum_of_the_whole_sample(name, n, replicates):
     model = MODELS[name](n)
     pairs = [(m, a) for m in naive.METHODS for a in (0.03, 0.5, 1.0) if n > 1 or "2008" not in m]
-    methods, levels = zip(*pairs, strict=True)
-    found = simulate(model, methods, alpha0=levels, replicates=replicates, rng=n, workers=1)
+    names, levels = zip(*pairs, strict=True)
+    found = simulate(model, names, alpha0=levels, replicates=replicates, rng=n, workers=1)
     samples = whole_samples(model, replicates, n)
     for pair, row in zip(pairs, found, strict=True):
         expected = np.array([naive.statistic(p, *pair) for p in samples])
@@ -59,3 +60,31 @@ def test_a_window_changes_nothing_inside_it(name, n):
             naive.METHODS, sampler.draw(0, 101, low, high), expected, strict=True
         ):
             np.testing.assert_array_equal(row, wanted, err_msg=method)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(("n", "replicates"), [(40, 1_000), (3_000, 200), (10**6, 12)])
+def test_tangents_and_the_dkw_bound_lose_nothing(name, n, replicates, monkeypatch):
+    """The slow search, which a new statistic gets, prunes by `ceiling` alone and never errs."""
+    pairs = [(method, alpha0) for method in naive.METHODS for alpha0 in (0.2, 1.0)]
+    sampler = Sampler(MODELS[name](n), check_statistics(*zip(*pairs, strict=True), n), 7)
+    quick = sampler.draw(0, replicates)
+    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: methods.UNKNOWN)
+    for pair, row, slow in zip(pairs, quick, sampler.draw(0, replicates), strict=True):
+        np.testing.assert_allclose(row, slow, rtol=1e-12, atol=1e-290, err_msg=str(pair))
+
+
+def test_variates_too_close_for_a_double_end_the_halving():
+    """With 2⁵³ variates, the maximum of ks lies among such ties."""
+    sampler = Sampler(NormalMixture(1), check_statistics("ks", 1.0, None), 3)
+    vars(sampler._model)["n"] = 2**53
+    assert stats.kstest(sampler.draw(0, 300)[0], lambda t: -np.expm1(-2 * t * t)).pvalue > 1e-3
+
+
+def test_the_stream_of_a_seed_is_fixed():
+    """Both back ends, and every release that reads the same files, must give these very bits."""
+    values = simulate(NormalMixture(10**7), ["hc", "ks"], replicates=2, start=10**12, rng=2027)
+    assert values.tolist() == [
+        [1.8544684503991389, 1.1815805732964337],
+        [0.32278231922294603, 0.5109384150717695],
+    ]
