@@ -1,5 +1,6 @@
 """Pictures of the plane of sparsity β and strength r."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -46,8 +47,9 @@ def write_maps(path: FilePath, diagram: ErrorMap) -> None:
 
     def draw(figure: Any) -> None:
         error_maps(diagram, panels(figure, len(diagram.labels), (4.6, 4.6)))
-        width = 60 * min(len(diagram.labels), 2)
-        figure.suptitle(textwrap.fill(diagram.caption, width), fontsize="small", parse_math=False)
+        unbroken = re.sub("(?<!,) ", "\N{NO-BREAK SPACE}", diagram.caption)  # Lines end at commas.
+        caption = textwrap.fill(unbroken, 60 * min(len(diagram.labels), 2), break_on_hyphens=False)
+        figure.suptitle(caption, fontsize="small", parse_math=False)
 
     write_figure(path, draw)
 

@@ -53,6 +53,7 @@ def objective(
         ax.plot(ranks, values, color=BLUE, marker=".", markevery=slice(30), markersize=4)
         ax.axvline(peak, color=VERMILION, linestyle="--", linewidth=1)
         ax.set(xscale="log", xlabel="rank, most significant first", ylabel=label)
+    axes[2].set_xlim(axes[0].get_xlim())  # A `_plus` method has no value at the first ranks.
     expected = -np.log10(ranks / ((n_tests or len(scores)) + 1))
     axes[1].plot(ranks, expected, ":", color=GREY, label="with no signal")
     axes[2].plot(
@@ -80,6 +81,11 @@ def histograms(
     if high > 10 * max(1, np.median(np.abs(samples["no signal"]))):
         ax.set_xscale("asinh")  # Unlike a logarithm, it takes zero and negative statistics.
         bins = np.sinh(np.linspace(np.arcsinh(low), np.arcsinh(high), 61))
+        decades = np.arange(int(np.log10(high)) + 1)  # The scale's own ticks collide around 0.
+        ticks = 10.0 ** decades[:: 1 + len(decades) // 7]
+        ax.set_xticks(
+            ticks, [f"{tick:g}" if tick < 1e3 else f"$10^{{{np.log10(tick):.0f}}}$" for tick in ticks]
+        )
     for (label, x), colour in zip(samples.items(), (BLUE, ORANGE), strict=True):
         counts, _ = np.histogram(np.clip(x, bins[0], bins[-1]), bins)
         ax.stairs(counts / x.size, bins, fill=True, alpha=0.6, color=colour, label=label)
