@@ -48,3 +48,12 @@ def layouts(x):
         "list": x.tolist(),
         "objects": x.astype(object),
     }
+
+
+def correlated_blocks(n, count, size, correlation=0.7, chain=False, seed=0):
+    """Normal samples in two classes with equal means, and the true block of each shuffled feature."""
+    rng, steps = np.random.default_rng(seed), np.abs(np.subtract.outer(range(size), range(size)))
+    factor = np.linalg.cholesky(correlation ** (steps if chain else steps > 0))
+    order = rng.permutation(count * size)
+    X = (rng.standard_normal((n, count, size)) @ factor.T).reshape(n, -1)
+    return np.ascontiguousarray(X[:, order]), np.arange(n) % 2, order // size

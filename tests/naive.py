@@ -111,3 +111,13 @@ def threshold_classifier(X, y, standardize, **options):
     w = threshold_weights(z, **options)
     coef = (gap * (w != 0) if options.get("weights") == "difference" else w) / spread
     return z, coef, -coef @ (first.mean(axis=0) + gap / 2)
+
+
+def block_strength(X, y, members):
+    """One block's S², its rank and Σ̂⁻¹d, through a pseudo-inverse."""
+    first, second = X[y == 0][:, members], X[y == 1][:, members]
+    residuals = np.vstack([first - first.mean(axis=0), second - second.mean(axis=0)])
+    covariance, gap = residuals.T @ residuals / len(X), second.mean(axis=0) - first.mean(axis=0)
+    direction = np.linalg.pinv(covariance, 1e-12, hermitian=True) @ gap
+    rank = np.linalg.matrix_rank(covariance, 1e-12, hermitian=True)
+    return len(first) * len(second) / len(X) * gap @ direction, rank, direction

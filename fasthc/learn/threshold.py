@@ -45,19 +45,21 @@ class PairFit(NamedTuple):
     discriminant: Discriminant
 
 
+def check_standardize(standardize: Any) -> int:
+    """Return the kernels' code for an estimator's `standardize`."""
+    if isinstance(standardize, bool | np.bool_):
+        return kernels.ALWAYS if standardize else kernels.NEVER
+    if isinstance(standardize, str) and standardize == "auto":
+        return kernels.AUTO
+    raise ValueError(f"standardize = {standardize!r} is not True, False or 'auto'")
+
+
 def check_settings(estimator: Any) -> Settings:
     """Check the parameters of an `HCSelector` or an `HCClassifier`."""
-    standardize = estimator.standardize
-    if isinstance(standardize, bool | np.bool_):
-        mode = kernels.ALWAYS if standardize else kernels.NEVER
-    elif isinstance(standardize, str) and standardize == "auto":
-        mode = kernels.AUTO
-    else:
-        raise ValueError(f"standardize = {standardize!r} is not True, False or 'auto'")
     return Settings(
         check_estimator_rule(estimator.rule, estimator.alpha0, estimator.level),
         check_choice("alternative", estimator.alternative, ALTERNATIVES),
-        mode,
+        check_standardize(estimator.standardize),
         WEIGHTINGS[check_choice("weights", getattr(estimator, "weights", "clip"), WEIGHTINGS)],
     )
 

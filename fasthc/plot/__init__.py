@@ -4,6 +4,7 @@ from .canvas import check_figure_path as check_figure_path
 from .canvas import write_figure as write_figure
 from .maps import error_map, error_maps, regions
 from .samples import histograms, objective
+from .skeleton import skeleton
 from .sweeps import sweep
 
-__all__ = ["error_map", "error_maps", "histograms", "objective", "regions", "sweep"]
+__all__ = ["error_map", "error_maps", "histograms", "objective", "regions", "skeleton", "sweep"]

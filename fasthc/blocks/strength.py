@@ -1,0 +1,150 @@
+"""How well each block of features separates two classes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._checks import check_choice, check_count
+from ..detection.groups import Groups, Indices, check_groups
+from ..detection.scores import as_scores, element
+from ..detection.transforms import pvalues
+from ..kernels import strength as kernels
+from ..kernels.moments import ORIGIN, SUM
+from ..selection.two_class import Moments, class_moments
+from .samples import check_fits, check_samples, class_mean
+
+LAWS = ("f", "chi2")
+WIDTH = 512  # Features in a batch of blocks: long loops, and matrices that stay in cache.
+
+
+@dataclass(frozen=True, eq=False)
+class BlockStrength:
+    """The evidence in each block, in the order of the sorted `labels`."""
+
+    statistic: NDArray[np.float64]  # S².
+    pvalue: NDArray[np.float64]
+    log_pvalue: NDArray[np.float64]
+    df: Indices  # The block's size, less its constant and linearly dependent features.
+    squared_distance: NDArray[np.float64]  # Unbiased for δ², so it may be negative; NaN if df > n − 4.
+    labels: NDArray[Any]
+
+
+class Separation(NamedTuple):
+    """A pair of classes, as the blocks see it."""
+
+    strength: BlockStrength
+    directions: NDArray[np.float64]  # Σ̂⁻¹d, for each member of each block.
+
+
+def check_blocks(blocks: Any, features: int, n: int) -> Groups:
+    """Lay out blocks, given as a size, labels or a mapping, with their members one after another."""
+    if isinstance(blocks, int | float | np.number):
+        blocks = np.arange(features) // check_count("blocks", blocks)
+    sets = check_groups(blocks, features, "blocks")
+    largest = int(sets.lengths.argmax())
+    label, size = sets.labels[largest : largest + 1].tolist()[0], sets.lengths[largest]
+    check_fits(f"block {label!r}, of {size} features,", size, n)
+    # Runs of labels may come in any order; their members follow that of the labels from here on.
+    starts = np.cumsum(sets.lengths) - sets.lengths
+    order = sets.order
+    if order is None:
+        order = np.arange(features) + np.repeat(sets.starts - starts, sets.lengths)
+    return Groups(sets.labels, starts, sets.lengths, order)
+
+
+def separate(
+    X: NDArray[Any], rows: list[Indices], moments: list[Moments], blocks: Groups, law: str
+) -> Separation:
+    """Score the blocks from `check_blocks` between two classes. `X` is C-ordered, and of floats."""
+    assert blocks.order is not None
+    first, second = moments
+    n = first.size + second.size
+    # Differences within a class first: they keep their digits however far the data are from 0.
+    gap = second.sums[SUM] / second.size - first.sums[SUM] / first.size
+    gap += second.sums[ORIGIN] - first.sums[ORIGIN]
+    means = np.array([class_mean(first), class_mean(second), gap])
+
+    by_size = np.argsort(-blocks.lengths, kind="stable")[: np.count_nonzero(blocks.lengths)]
+    size = int(blocks.lengths.max())
+    width = max(WIDTH, size)
+    scratch = (np.empty((rows, width)) for rows in (kernels.VECTORS, kernels.DEPTH, size))
+    batch = kernels.Batch(np.empty(width, np.int64), *scratch)
+    layout = blocks.order, blocks.starts[by_size], blocks.lengths[by_size]
+    squares, ranks = np.zeros(len(by_size)), np.zeros(len(by_size), np.int64)
+    directions = np.empty(len(blocks.order))
+    kernels.fill_distances(X, rows[0], rows[1], means, *layout, batch, squares, ranks, directions)
+
+    statistic, df = np.zeros(len(blocks.labels)), np.zeros(len(blocks.labels), np.int64)
+    statistic[by_size], df[by_size] = first.size * second.size * squares, ranks
+    log_p = np.empty(len(df))
+    if law == "f":
+        kernels.fill_f_tails(statistic, df, float(n), log_p)
+    else:
+        pvalues(statistic, kind="chi2", df=np.maximum(df, 1), log=True, out=log_p)
+    unbiased = ((n - 3 - df) * statistic - n * df) / (first.size * second.size)
+    unbiased[df > n - 4] = np.nan  # The mean of S² is then infinite.
+    strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
+    return Separation(strength, n * directions)
+
+
+def deflated(log_pvalues: NDArray[np.float64], df: Indices) -> NDArray[np.float64]:
+    """Return log p-values after genomic control: their χ² equivalents are scaled to the null's mean."""
+    chi2 = np.empty(len(df))
+    kernels.fill_equivalent_chi2(log_pvalues, df, chi2)
+    if not chi2.any():
+        return log_pvalues
+    return pvalues(chi2 * (df.sum() / chi2.sum()), kind="chi2", df=df, log=True)
+
+
+def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -> BlockStrength:
+    """Test each block of features for a difference between the means of two classes.
+
+    The statistic is S² = (n0·n1/n)·d′Σ̂⁻¹d, with d the difference of the class means and Σ̂ the block's
+    pooled maximum-likelihood covariance. It is Hotelling's T² times n/(n − 2).
+
+    Parameters
+    ----------
+    X, y : array_like
+        The samples, in rows, and their labels.
+    blocks : int, array_like or mapping
+        A label for each feature, as from `find_blocks`; a mapping from label to column indices, which
+        may overlap; or the size of consecutive blocks, of which the last may be short. No block may
+        have more than n − 2 features.
+    law : {"f", "chi2"}
+        The null law of the p-values. F is exact for normal data. χ² is its limit, and far too liberal
+        unless n is many times the size of a block.
+
+    Examples
+    --------
+    >>> X = [[1, 2, 5], [2, 1, 5], [3, 4, 5], [5, 2, 5], [6, 1, 5], [7, 3, 5]]
+    >>> result = block_strength(X, [0, 0, 0, 1, 1, 1], ["a", "a", "b"])
+    >>> result.statistic.round(2), result.df, result.pvalue.round(3)
+    (array([58.64,  0.  ]), array([2, 0]), array([0.028, 1.   ]))
+    """
+    check_choice("law", law, LAWS)
+    data, rows = check_samples(X, y)
+    if len(rows) != 2:
+        raise ValueError(f"y must have exactly two classes, and it has {len(rows)}")
+    sets = check_blocks(blocks, data.shape[1], len(data))
+    data = np.ascontiguousarray(data)
+    return separate(data, rows, [class_moments(data, each) for each in rows], sets, law).strength
+
+
+def bayes_error(squared_distances: ArrayLike) -> float:
+    """Return Φ(−½√Σδ²): the least error between equally likely classes, given independent blocks.
+
+    `squared_distances` holds each block's squared Mahalanobis distance δ², or its estimate from
+    `block_strength`. A negative sum of estimates counts as 0.
+
+    Examples
+    --------
+    >>> round(bayes_error([4.0, 0.0, 12.0]), 4)
+    0.0228
+    """
+    values = as_scores(squared_distances, "squared_distances")
+    if np.isnan(total := values.sum(dtype=np.float64)):
+        raise ValueError(f"{element('squared_distances', values, values.argmin())} is not a distance")
+    return 0.5 * math.erfc(math.sqrt(max(total, 0.0) / 8))

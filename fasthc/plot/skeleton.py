@@ -1,0 +1,29 @@
+"""The skeleton of a set of features, before and after ordering."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .canvas import BLUE, axes_for
+
+if TYPE_CHECKING:
+    from ..blocks import Skeleton
+
+PANEL_POINTS = 200.0  # About the side of a panel.
+
+
+def skeleton(result: "Skeleton", ax: Any = None) -> list[Any]:
+    """Draw a dot for each edge of `fasthc.blocks.find_skeleton`'s result, in two panels.
+
+    The first has the features in the order of the data, the second in Cuthill-McKee order.
+    `ax` is a pair of Axes.
+    """
+    axes, edges, count = axes_for(ax, 2, (3.4, 3.6)), result.graph.tocoo(), len(result.order)
+    places = {"As given": np.arange(count), "Ordered": np.argsort(result.order)}
+    dots = {"marker": "s", "markersize": max(PANEL_POINTS / count, 0.6), "markeredgewidth": 0}
+    for panel, (title, place) in zip(axes, places.items(), strict=True):
+        panel.plot(place[edges.col], place[edges.row], linestyle="", color=BLUE, rasterized=True, **dots)
+        panel.set(title=title, xlabel="feature", aspect="equal")
+        panel.set(xlim=(-0.5, count - 0.5), ylim=(count - 0.5, -0.5))
+    axes[0].set_ylabel("feature")
+    return axes

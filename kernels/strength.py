@@ -1,0 +1,173 @@
+"""The Mahalanobis distance between two classes in each block of features.
+
+A batch of blocks is solved at once, one in each lane: entry a·lanes + lane of a vector belongs to
+feature a of that lane's block, and short blocks are padded with zeros. A symmetric matrix is stored by
+diagonals, so that row δ holds its entries (a, a + δ). Both summing and factoring it then update whole
+diagonals, in loops that are long however small the blocks are.
+"""
+
+from typing import NamedTuple
+
+from numpy import float64, uint64
+
+from .beta import log_beta_cdf
+from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
+from .inverse_tails import chi2_isf
+from .moments import LEAST_SPREAD
+from .packed import complement, pack_log_p
+
+DEPTH = 4  # Samples added at a time.
+COLLINEAR = 1e-10  # A feature with a smaller share of its variance left adds nothing to its block.
+CENTRE0, CENTRE1, PRESENT, GAP, VARIANCE, FACTORS = range(6)
+VECTORS = FACTORS + 1
+
+
+class Batch(NamedTuple):
+    """Scratch for the blocks that are solved together. Each row has room for all their features."""
+
+    columns: OutInts
+    vectors: OutMatrix  # The rows are named above.
+    residuals: OutMatrix  # DEPTH rows.
+    diagonals: OutMatrix  # A row for each feature of the largest block.
+
+
+def load(batch: Batch, members: Ints, starts: Ints, sizes: Ints, means: OutMatrix, size: int) -> None:
+    """Lay out the blocks' features, with the means of both classes and their difference."""
+    lanes, vectors = len(starts), batch.vectors
+    for lane in range(lanes):
+        for a in range(size):
+            t, present = a * lanes + lane, a < sizes[lane]
+            j = members[starts[lane] + a] if present else 0
+            batch.columns[t], vectors[PRESENT, t] = j, float64(present)
+            vectors[CENTRE0, t], vectors[CENTRE1, t] = means[0, j], means[1, j]
+            vectors[GAP, t] = means[2, j] if present else 0.0
+    for delta in range(size):
+        diagonal = batch.diagonals[delta]
+        for t in range((size - delta) * lanes):
+            diagonal[t] = 0.0
+
+
+def add_class(x: Matrix, samples: Ints, centre: Floats, batch: Batch, lanes: int, size: int) -> None:
+    """Add one class's sums of squares and products about `centre` to the diagonals."""
+    width, residuals = size * lanes, batch.residuals
+    columns, present = batch.columns, batch.vectors[PRESENT]
+    for first in range(0, len(samples), DEPTH):
+        for i in range(DEPTH):
+            row, out = x[samples[min(first + i, len(samples) - 1)]], residuals[i]
+            used = float64(first + i < len(samples))
+            for t in range(width):
+                out[t] = (float64(row[uint64(columns[t])]) - centre[t]) * (used * present[t])
+        a, b, c, d = residuals[0], residuals[1], residuals[2], residuals[3]
+        for delta in range(size):
+            shift, diagonal = delta * lanes, batch.diagonals[delta]
+            e, f, g, h = a[shift:], b[shift:], c[shift:], d[shift:]
+            for t in range(width - shift):
+                diagonal[t] += (a[t] * e[t] + b[t] * f[t]) + (c[t] * g[t] + d[t] * h[t])
+
+
+@inline
+def inverse_pivot(pivot: float, variance: float, gap: float, whole_gap: float, n: float) -> float:
+    """Return 1/pivot for a feature that the earlier ones of its block explain within the classes.
+
+    It is 0, which drops the feature, unless the classes differ in what is left: then they are
+    separated, and the spread is made up as for a single feature.
+    """
+    if n * gap * gap <= COLLINEAR * (variance + n * whole_gap * whole_gap):
+        return 0.0
+    return 1.0 / max(pivot, n * (LEAST_SPREAD * gap) * (LEAST_SPREAD * gap))
+
+
+def eliminate(batch: Batch, lanes: int, size: int, n: float, squares: OutFloats, ranks: OutInts) -> None:
+    """Factor each matrix as LDL′, leaving L in its place and D⁻¹L⁻¹d in the row GAP; sum d′(LDL′)⁻¹d."""
+    diagonals, gaps, variances = batch.diagonals, batch.vectors[GAP], batch.vectors[VARIANCE]
+    column, factors = batch.residuals[0], batch.vectors[FACTORS]
+    inverses, whole_gaps = batch.residuals[1], batch.residuals[2]
+    for t in range(size * lanes):
+        variances[t], whole_gaps[t] = diagonals[0, t], gaps[t]
+    for a in range(size):
+        here, rest = a * lanes, size - a - 1
+        for lane in range(lanes):
+            t = here + lane
+            if diagonals[0, t] > COLLINEAR * variances[t]:
+                inverses[lane] = weight = 1.0 / diagonals[0, t]
+            else:
+                inverses[lane] = 0.0
+                weight = inverse_pivot(diagonals[0, t], variances[t], gaps[t], whole_gaps[t], n)
+            squares[lane] += gaps[t] * gaps[t] * weight
+            ranks[lane] += int(weight != 0.0)
+            batch.residuals[3, lane] = gaps[t]
+            gaps[t] *= weight
+        for delta in range(1, rest + 1):
+            entries, below = diagonals[delta][here:], gaps[here + delta * lanes :]
+            kept, scaled = column[(delta - 1) * lanes :], factors[(delta - 1) * lanes :]
+            gap = batch.residuals[3]
+            for lane in range(lanes):
+                kept[lane] = entries[lane]
+                entries[lane] = scaled[lane] = entries[lane] * inverses[lane]
+                below[lane] -= scaled[lane] * gap[lane]
+        for delta in range(rest):
+            diagonal, shifted = diagonals[delta][here + lanes :], column[delta * lanes :]
+            for t in range((rest - delta) * lanes):
+                diagonal[t] -= factors[t] * shifted[t]
+
+
+def substitute(batch: Batch, lanes: int, size: int) -> None:
+    """Finish solving for (LDL′)⁻¹d in the row GAP."""
+    for a in range(size - 2, -1, -1):
+        solved = batch.vectors[GAP][a * lanes :]
+        for delta in range(1, size - a):
+            factors, later = batch.diagonals[delta][a * lanes :], solved[delta * lanes :]
+            for lane in range(lanes):
+                solved[lane] -= factors[lane] * later[lane]
+
+
+@kernel
+def fill_distances(
+    x: Matrix,
+    first: Ints,
+    second: Ints,
+    means: OutMatrix,
+    members: Ints,
+    starts: Ints,
+    sizes: Ints,
+    batch: Batch,
+    squares: OutFloats,
+    ranks: OutInts,
+    directions: OutFloats,
+) -> None:
+    """Write d′A⁻¹d and the rank of A for each block, and A⁻¹d for each of its `members`.
+
+    A holds the sums of squares and products within the classes, which are the rows `first` and
+    `second` of `x`. The rows of `means` are their means and the difference d. The blocks come from the
+    largest to the smallest, none is empty, and `squares` and `ranks` start at 0.
+    """
+    n, start = float(len(first) + len(second)), 0
+    while start < len(starts):
+        size = sizes[start]
+        stop = min(start + len(batch.columns) // size, len(starts))
+        lanes = stop - start
+        load(batch, members, starts[start:stop], sizes[start:stop], means, size)
+        add_class(x, first, batch.vectors[CENTRE0], batch, lanes, size)
+        add_class(x, second, batch.vectors[CENTRE1], batch, lanes, size)
+        eliminate(batch, lanes, size, n, squares[start:stop], ranks[start:stop])
+        substitute(batch, lanes, size)
+        for lane in range(lanes):
+            for a in range(sizes[start + lane]):
+                directions[starts[start + lane] + a] = batch.vectors[GAP, a * lanes + lane]
+        start = stop
+
+
+@kernel
+def fill_f_tails(statistics: Floats, ranks: Ints, n: float, out: OutFloats) -> None:
+    """Write the log p-value of each S²: under the null, n/(n + S²) is Beta((n − k − 1)/2, k/2)."""
+    for i in range(len(out)):
+        square, rank = statistics[i], float(ranks[i])
+        share = n / (n + square) if square > n else complement(square / (n + square))
+        out[i] = log_beta_cdf(0.5 * (n - rank - 1.0), 0.5 * rank, share) if square > 0.0 else 0.0
+
+
+@kernel
+def fill_equivalent_chi2(log_p: Floats, ranks: Ints, out: OutFloats) -> None:
+    """Write the χ² statistic that would have each block's p-value and degrees of freedom."""
+    for i in range(len(out)):
+        out[i] = chi2_isf(pack_log_p(log_p[i]), float(ranks[i])) if log_p[i] < 0.0 else 0.0
