@@ -11,7 +11,9 @@ from .tails import (
     CHI2,
     LOG_10,
     LOGP,
+    MAX_ODDS,
     NEGLOG10P,
+    NORMAL_DF,
     TINY,
     P,
     Scale,
@@ -58,10 +60,12 @@ def sweep_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
 
 @inline
 def sweep_t(x: Vector, scale: Scale, out: OutFloats) -> None:
-    """Write the p-values of t scores; NaN where t² overflows."""
+    """Write the p-values of t scores; NaN where t² is too large."""
     a = 0.5 * scale.df
     for i in range(len(x)):
-        out[i] = log_1_plus(float64(x[i]) * float64(x[i]) / scale.df)
+        odds = float64(x[i]) * float64(x[i]) / scale.df
+        u = log_1_plus(odds)
+        out[i] = u if odds < MAX_ODDS else nan
     for i in range(len(x)):
         t = float64(x[i])
         factor, _ = scaled_t_tails(a, t * t / scale.df, out[i])
@@ -94,36 +98,84 @@ def sweep_given(x: Vector, scale: Scale, log: bool, out: OutFloats) -> None:
         out[i] = decay(-out[i])
 
 
-def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> None:
-    """Write each score's `pvalue`, or NaN where that needs more care."""
-    if scale.kind == Z or (scale.kind == T and scale.df > 1e100):
+def sweep(x: Vector, scale: Scale, out: OutFloats) -> None:
+    """Write each score's p-value, or NaN where that needs more care.
+
+    Between TINY and 1 − NEAR_ONE the bits are those of `tail`: a search mixes the two.
+    """
+    if scale.kind == Z or (scale.kind == T and scale.df > NORMAL_DF):
         sweep_normal(x, scale, out)
     elif scale.kind == T:
         sweep_t(x, scale, out)
-    elif scale.kind == CHI2:
+    elif scale.kind != CHI2:
+        sweep_given(x, scale, False, out)
+    elif has_finite_sum(scale.df):
         sweep_chi2(x, int(scale.df), out)
     else:
-        sweep_given(x, scale, log, out)
-    if log and scale.kind != LOGP and scale.kind != NEGLOG10P:
-        high = 1.0 if scale.kind == P else 1.0 - NEAR_ONE
         for i in range(len(x)):
-            log_p = logarithm(out[i])
-            out[i] = log_p if (out[i] > TINY) & (out[i] <= high) else nan
+            out[i] = nan
+
+
+@inline
+def sweep_far_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
+    """Replace NaN by log p where a z-score is far from 0."""
+    share, turn = 1.0 if scale.two_sided else 0.5, inf if scale.two_sided else 0.0
+    for i in range(len(x)):
+        z, known = float64(x[i]), out[i]
+        factor, exponent = share * mills(abs(z)), 0.5 * z * z
+        small, large = logarithm(factor) - exponent, log_1_plus(-factor * decay(exponent))
+        log_p = large if scale.sign * z > turn else small
+        out[i] = log_p if (known != known) & (abs(z) > 1.0) else known
+
+
+@inline
+def sweep_far_chi2(x: Vector, df: float, out: OutFloats) -> None:
+    """Write 0 or 1 where Chernoff's bound shows that the p-value of a χ² score rounds to that."""
+    for i in range(len(x)):
+        ratio, known = float64(x[i]) / df, out[i]
+        exponent = 0.5 * df * (ratio - 1.0 - logarithm(ratio))
+        limit, p = 750.0 if ratio > 1.0 else 40.0, 0.0 if ratio > 1.0 else 1.0
+        out[i] = p if (ratio > TINY) & (exponent > limit) else known
+
+
+@inline
+def count_nan(values: OutFloats) -> int:
+    """Return how many values are NaN."""
+    count = 0
+    for i in range(len(values)):
+        count += values[i] != values[i]
+    return count
+
+
+def sweep_pvalues(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
+    """Write each score's `pvalue`, or NaN where that needs more care. Return 0 if none is NaN."""
+    if log and scale.kind in (LOGP, NEGLOG10P):
+        sweep_given(x, scale, True, out)
+        return count_nan(out)
+    sweep(x, scale, out)
+    high = 1.0 if scale.kind == P else 1.0 - NEAR_ONE
+    for i in range(len(x) if log else 0):
+        log_p = logarithm(out[i])
+        out[i] = log_p if (out[i] > TINY) & (out[i] <= high) else nan
+    left = count_nan(out)
+    if left and log and scale.kind == Z:
+        sweep_far_normal(x, scale, out)
+    elif left and not log and scale.kind == CHI2:
+        sweep_far_chi2(x, scale.df, out)
+    return left
 
 
 def fill_tails(scale: Scale, keys: OutFloats, out: OutFloats) -> None:
     """Write the `tail` of each valid key."""
-    swept = scale.kind != CHI2 or has_finite_sum(scale.df)
     for i in range(len(keys)):
         keys[i] *= scale.sign
-    if swept:
-        sweep(keys, scale, False, out)
+    sweep(keys, scale, out)
     left = 0
     for i in range(len(keys)):
         keys[i] *= scale.sign
-        left += not (swept & (out[i] > TINY) & (out[i] < 1.0 - NEAR_ONE))
+        left += not ((out[i] > TINY) & (out[i] < 1.0 - NEAR_ONE))
     for i in range(len(keys) if left else 0):
-        if not (swept and TINY < out[i] < 1.0 - NEAR_ONE):
+        if not TINY < out[i] < 1.0 - NEAR_ONE:
             out[i] = tail(scale, keys[i])
 
 
@@ -142,18 +194,13 @@ def fill_pvalues(
 
     `out` must not overlap `x`. The last arguments are a `Scale`: a record would slow a short call.
     """
-    swept = len(each_df) == 0 and (kind != CHI2 or has_finite_sum(df))
-    missing = 0
+    missing, each = 0, len(each_df) > 0
     for start in range(0, len(x), CHUNK):
         scores, p = x[start : start + CHUNK], out[start : start + CHUNK]
-        left = 0
-        if swept:
-            sweep(scores, Scale(kind, sign, two_sided, df), log, p)
+        if each or sweep_pvalues(scores, Scale(kind, sign, two_sided, df), log, p):
             for i in range(len(p)):
-                left += p[i] != p[i]
-        for i in range(len(p) if left or not swept else 0):
-            if p[i] != p[i] or not swept:
-                scale = Scale(kind, sign, two_sided, each_df[start + i] if len(each_df) else df)
-                p[i] = pvalue(scale, float64(scores[i]), log)
-                missing += p[i] != p[i]
+                if each or p[i] != p[i]:
+                    scale = Scale(kind, sign, two_sided, each_df[start + i] if each else df)
+                    p[i] = pvalue(scale, float64(scores[i]), log)
+                    missing += p[i] != p[i]
     return missing

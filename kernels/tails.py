@@ -12,6 +12,8 @@ from .packed import LOG_TINY, NEAR_ONE, complement, pack_log_p, unpack_p
 
 P, LOGP, NEGLOG10P, Z, T, CHI2 = range(6)
 LOG_10, SQRT_2_OVER_PI, TINY = log(10.0), sqrt(2.0 / pi), exp(LOG_TINY)
+NORMAL_DF = 1e100  # Beyond it, Student's law is the normal law.
+MAX_ODDS = 1e300  # Of t²/df, which could overflow.
 
 # Taylor series, from tools/fit_coefficients.py: of √((s/2)/sinh(s/2)) in s², and of Temme's η/(λ − 1).
 STUDENT = array([
@@ -67,7 +69,7 @@ def normal_tail(z: float) -> float:
 
 @inline
 def log_1_plus(x: float) -> float:
-    """Return log(1 + x) for finite x ≥ 0. The second term restores what the sum rounds away."""
+    """Return log(1 + x) for finite x ≥ −½. The second term restores what the sum rounds away."""
     return logarithm(1.0 + x) + (x - ((1.0 + x) - 1.0)) * (1.0 / (1.0 + x))
 
 
@@ -96,27 +98,24 @@ def scaled_t_tails(a: float, odds: float, u: float) -> tuple[float, float]:
     return total, inverse_beta
 
 
-def t_two_tails(t: float, df: float) -> float:
-    """Return P(|T| > t) for t ≥ 0."""
-    if df > 1e100 or t == inf:
-        return normal_two_tails(t)
-    a, odds = 0.5 * df, min(t * t / df, 1e300)
-    u = log_1_plus(odds) if odds < 1e300 else 2.0 * log(t) - log(df)
+def t_tail(t: float, df: float, two_sided: bool) -> float:
+    """Return P(T > t) for Student's law, or P(|T| > t) for t ≥ 0."""
+    if df > NORMAL_DF or abs(t) == inf or t == 0.0:
+        return normal_two_tails(t) if two_sided else normal_tail(t)
+    a, odds = 0.5 * df, min(t * t / df, MAX_ODDS)
+    u = log_1_plus(odds) if odds < MAX_ODDS else 2.0 * log(abs(t)) - log(df)
     factor, inverse_beta = scaled_t_tails(a, odds, u if u < 700.0 else 700.0)
-    p = pack_scaled(factor, a * u)
+    p = min(pack_scaled(factor, a * u), 1.0)
+    if not two_sided:
+        return halved(p, t > 0.0)
     if p < 1.0 - NEAR_ONE or odds > 1.0:
-        return min(p, 1.0)
+        return p
     j, term, total = 0.0, 1.0, 1.0  # The complement's series.
     while term > 1e-17 * total:
         term *= odds / (1.0 + odds) * (a + 0.5 + j) / (1.5 + j)
         total += term
         j += 1.0
     return complement(2.0 * inverse_beta / sqrt(df + t * t) * t * exp(-a * u) * total)
-
-
-def t_tail(t: float, df: float) -> float:
-    """Return P(T > t) for Student's law."""
-    return halved(t_two_tails(abs(t), df), t > 0.0)
 
 
 def temme_tail(a: float, y: float, gap: float) -> float:
@@ -215,11 +214,12 @@ def transformed_tail(scale: Scale, key: float) -> float:
     if scale.kind == Z:
         p = normal_two_tails(-key) if scale.two_sided else normal_tail(-key)
     elif scale.kind == T:
-        p = t_two_tails(-key, scale.df) if scale.two_sided else t_tail(-key, scale.df)
+        p = t_tail(-key, scale.df, scale.two_sided)
     elif scale.kind == CHI2:
         p = chi2_tail(-key, scale.df)
     else:
-        p = pack_log_p(key if scale.kind == LOGP else key * LOG_10)
+        log_p = key if scale.kind == LOGP else key * LOG_10
+        p = pack_scaled(1.0, -log_p) if log_p < -NEAR_ONE else pack_log_p(log_p)
     return p
 
 
@@ -227,23 +227,3 @@ def transformed_tail(scale: Scale, key: float) -> float:
 def tail(scale: Scale, key: float) -> float:
     """Return the packed p-value of a valid key."""
     return key if scale.kind == P else transformed_tail(scale, key)
-
-
-def null_keys(scale: Scale, n: float) -> tuple[float, float, float]:
-    """Say roughly where `n` null keys lie: all but a few between the first two results.
-
-    About a twentieth of them are nearer to 0 than the third.
-    """
-    depth = max(log(n / 8.0), 2.0)
-    if scale.kind == P:
-        return exp(-depth), 1.0, 0.0
-    if scale.kind == CHI2:
-        df = scale.df
-        bulk = max(df - 2.5 * sqrt(2.0 * df), min(df * df, 25.0) / 128.0)
-        return -(df + 2.0 * sqrt(df * depth) + 2.0 * depth), 0.0, bulk
-    if scale.kind in (Z, T):
-        square = 2.0 * depth
-        if scale.kind == T and scale.df < 1e3:
-            square = scale.df * (exp(min(square / scale.df, 12.0)) - 1.0)
-        return -sqrt(square), 0.0 if scale.two_sided else 2.0, 0.0625
-    return -depth, 0.0, 0.03125

@@ -4,9 +4,13 @@ import mpmath as mp
 import naive
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
+from fasthc.detection.scores import check_scale, keys_of
+from fasthc.kernels.packed import NEAR_ONE
+from fasthc.kernels.pvalues import fill_tails
+from fasthc.kernels.tails import TINY, tail
 
 FAR = [0.0, 1e-300, 1e-30, 1e-8, 9e-5, 1.1e-4, 1.3e-4, 1e-3, 0.03, 1e3, 1e6, 1e12, 1e40, 1e140]
 SIZES = np.array([*FAR, *np.linspace(0.1, 6, 12), 9, 15, 25, 36.9, 37.2, 37.6, 38.3, 39, 200])
@@ -140,3 +144,49 @@ def test_tails_fall_across_every_change_of_formula(kind, df):
     for log_p in both_paths(x, log=True, **options):
         assert log_p[0] <= 0 and log_p[-1] == -np.inf
         assert (log_p[1:] <= log_p[:-1] * (1 - 1e-10) + 1e-300).all()
+
+
+SIDES = ("two-sided", "greater", "less")
+
+
+@pytest.mark.parametrize(
+    ("kind", "alternative", "df"),
+    [("z", side, None) for side in SIDES]
+    + [("t", side, df) for side in SIDES for df in (0.5, 7.3, 1e6, np.inf)]
+    + [("chi2", None, df) for df in (1, 2, 5, 7.5, 100)]
+    + [("logp", None, None), ("neglog10p", None, None)],
+)
+@np.errstate(all="ignore")
+def test_the_loops_give_the_bits_of_the_scalar_tails(kind, alternative, df):
+    """Or a search could prune its own maximum. `tail` and `fill_tails` run here as plain Python."""
+    spans = [(1e-8, 2e3, 250), (1e-5, 3e-4, 40), (36, 39, 30), (1360, 1410, 30), (1e145, 1e156, 30)]
+    x = np.concatenate([np.geomspace(*span) for span in spans])
+    x = np.concatenate([x, -x]) if kind in ("z", "t") else -x if kind == "logp" else x
+    scale, options = check_scale(kind, alternative, df), {"kind": kind, "alternative": alternative}
+    keys, filled = keys_of(x, scale), np.empty(len(x))
+    expected = np.array([tail(scale, key) for key in keys])
+    fill_tails(scale, keys, filled)
+    assert_array_equal(filled, expected)
+    assert_array_equal(keys, keys_of(x, scale))
+    plain = (expected > TINY) & (expected < 1 - NEAR_ONE)
+    assert plain.sum() > 50
+    for found in both_paths(x, **options | ({"df": df} if df else {})):
+        if df != 7.5:  # Python's lgamma is not the C library's.
+            assert_array_equal(found[plain], expected[plain])
+
+
+@pytest.mark.parametrize("df", [0.01, 1, 7.5, 100, 101, 1e4, 1e9, 1e15])
+def test_chi_square_is_rounded_to_0_or_1_only_where_it_is_that(df):
+    spread = df + np.sqrt(2 * df) * np.linspace(-12, 45, 3000)
+    x = np.concatenate([abs(spread), np.geomspace(1e-320, 1e308, 2000), np.linspace(1400, 2400, 500)])
+    swept, scalar = both_paths(x, kind="chi2", df=df)
+    assert_allclose(swept, scalar, rtol=1e-14)
+    if df not in (1, 100):
+        assert_array_equal(swept, scalar)
+
+
+def test_a_result_does_not_depend_on_its_neighbours():
+    z = np.random.default_rng(0).standard_normal(600) * np.resize([1, 1e-5, 5, 40], 600)
+    for alternative in SIDES:
+        options = {"kind": "z", "alternative": alternative, "log": True}
+        assert_array_equal(fasthc.pvalues(z, **options), [fasthc.pvalues(v, **options) for v in z])
