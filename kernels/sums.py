@@ -37,15 +37,16 @@ def sum_squares(z: Vector, at: int, step: int, length: int) -> float:
 @inline
 def equal_blocks(z: Vector, at: int, step: int, length: int, size: int, out: OutFloats) -> int:
     """Write the sum of each `size` scores of a row; the last block may be short."""
-    whole, missing = length // size, 0
-    for block in range(whole):
-        total = sum_squares(z, at + block * size * step, step, size)
-        out[block] = total
-        missing += total != total
-    if whole * size < length:
-        out[whole] = sum_squares(z, at + whole * size * step, step, length - whole * size)
-        missing += out[whole] != out[whole]
-    return missing
+    half, check = length // size >> 1, 0.0
+    for block in range(half):  # Memory feeds two streams faster than one.
+        first = sum_squares(z, at + block * size * step, step, size)
+        second = sum_squares(z, at + (half + block) * size * step, step, size)
+        out[uint64(block)], out[uint64(half + block)] = first, second
+        check += first + second
+    for block in range(2 * half, (length + size - 1) // size):
+        out[block] = sum_squares(z, at + block * size * step, step, min(size, length - block * size))
+        check += out[block]
+    return int(check != check)
 
 
 @kernel
@@ -86,10 +87,17 @@ def fill_blocks(
 
 
 @kernel
-def add_squares(z: Vector, labels: Ints, lowest: int, out: OutFloats) -> int:
-    """Add each score's square to the sum of its label, with the label `lowest` first."""
-    missing = 0
-    for i in range(len(z)):
-        out[uint64(labels[i] - lowest)] += square(z, i)
-        missing += z[i] != z[i]
+def add_squares(z: Vector, rows: Ints, step: int, labels: Ints, lowest: int, out: OutFloats) -> int:
+    """Add each score's square to the sum of its label in its row, with the label `lowest` first."""
+    count, missing = len(out) // len(rows), 0
+    for row in range(len(rows)):
+        sums, at, label, total = out[row * count :], rows[row], labels[0], 0.0
+        for i in range(len(labels)):
+            if labels[i] != label:  # Within a run, a sum in memory would wait for its own last store.
+                sums[uint64(label - lowest)] += total
+                missing += total != total
+                label, total = labels[i], 0.0
+            total += square(z, at + i * step)
+        sums[uint64(label - lowest)] += total
+        missing += total != total
     return missing

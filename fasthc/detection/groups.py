@@ -26,10 +26,8 @@ class Groups(NamedTuple):
         return np.arange(start, stop) if self.order is None else self.order[start:stop]
 
 
-def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
-    """Lay out the sets among `length` scores."""
-    if isinstance(groups, Mapping):
-        return _from_indices(groups, length, name)
+def check_labels(groups: Any, length: int, name: str) -> NDArray[Any]:
+    """Return a label for each of `length` scores, as an array."""
     try:
         labels = np.asarray(groups)
     except ValueError as error:
@@ -42,6 +40,14 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
         )
     if (mask := mask_of(groups)) is not None:
         raise ValueError(f"{name}[{mask.argmax()}] = masked is not a label")
+    return labels
+
+
+def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
+    """Lay out the sets among `length` scores."""
+    if isinstance(groups, Mapping):
+        return _from_indices(groups, length, name)
+    labels = check_labels(groups, length, name)
     if labels.dtype.kind in "iuUS":  # Labels that come in runs need no hashing.
         starts = np.flatnonzero(labels[1:] != labels[:-1]) + 1
         if len(starts) < length // 2 or (labels[1:] >= labels[:-1]).all():
@@ -52,17 +58,18 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     return _from_scattered(labels, name)
 
 
-def label_range(labels: Any, length: int) -> range:
-    """Return the range of `length` integer labels if a table over it is small, or an empty one."""
-    if type(labels) is not np.ndarray or labels.dtype.kind != "i" or labels.shape != (length,):
+def label_range(labels: NDArray[Any]) -> range:
+    """Return the range of integer labels if a table over it is small, or an empty one."""
+    if labels.dtype.kind not in "iu":
         return range(0)
     low, high = int(labels.min()), int(labels.max())
-    return range(low, high + 1) if high - low < 2 * length else range(0)
+    return range(low, high + 1) if high - low < 2 * len(labels) and high < 2**62 else range(0)
 
 
 def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
-    if span := label_range(labels, len(labels)):
-        codes, names = np.subtract(labels, span.start, dtype=np.int64), np.arange(len(span)) + span.start
+    if span := label_range(labels):
+        codes, names = labels.astype(np.int64), np.arange(span.start, span.stop)
+        codes -= span.start
     else:
         import pandas as pd
 

@@ -22,12 +22,13 @@ COMPLAINTS = {
 }
 FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
 MAX_DF = 1e15  # Of χ². Student's law has a limit, and takes infinity.
+SMALL = 1024  # So few scores are copied sooner than they are located.
 
 Scores = NDArray[np.floating[Any]]
 
 
 class Rows(NamedTuple):
-    """An array's samples along one axis, located in its memory without a copy."""
+    """An array's samples along one axis, located in its memory. Only a small array is copied."""
 
     flat: Scores
     starts: NDArray[np.int64]  # Where each sample begins; it has the shape of the other axes.
@@ -45,7 +46,7 @@ def check_scale(kind: Any, alternative: Any = None, df: Any = None) -> Scale:
     if code in (T, CHI2):
         if df is None:
             raise ValueError(f"kind = {kind!r} needs df, the degrees of freedom")
-        if np.ndim(df):
+        if not isinstance(df, int | float) and np.ndim(df):
             raise TypeError(
                 'df must be one number; for several pass pvalues(..., log=True) as kind="logp"'
             )
@@ -71,6 +72,8 @@ def is_plain(x: Any) -> TypeGuard[Scores]:
 
 def as_scores(x: Any, name: str = "x") -> Scores:
     """Return `x` as a float32 or float64 array, not copied if it is one. Masked values become NaN."""
+    if type(x) is np.ndarray and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101 and x.size:
+        return x
     try:
         array = np.asarray(x)
     except ValueError as error:
@@ -93,7 +96,7 @@ def as_scores(x: Any, name: str = "x") -> Scores:
 
 def mask_of(x: Any) -> NDArray[np.bool_] | None:
     """Return the mask of a masked array, or of a list of them, if it hides something."""
-    if isinstance(x, list | tuple) and x and isinstance(x[0], np.ndarray):
+    if isinstance(x, (list, tuple)) and x and isinstance(x[0], np.ndarray):
         hides = any(mask_of(row) is not None for row in x)
         return np.array([np.ma.getmaskarray(row) for row in x]) if hides else None
     subclass = isinstance(x, np.ndarray) and type(x) is not np.ndarray  # Spares importing numpy.ma.
@@ -151,14 +154,16 @@ def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
         return array.reshape(-1)
     if not isinstance(axis, int | np.integer) or not -array.ndim <= axis < array.ndim:
         raise ValueError(f"axis = {axis!r} is not an axis of {name}, whose shape is {array.shape}")
-    return array if axis in (-1, array.ndim - 1) else np.moveaxis(array, axis, -1)
+    order = list(range(array.ndim))
+    order.append(order.pop(axis))
+    return array.transpose(order)
 
 
 def rows_of(scores: Scores) -> Rows:
     """Locate the samples along the last axis, whatever the array's strides."""
     *outer, length = scores.shape
-    if scores.flags.c_contiguous:
-        return Rows(scores.reshape(-1), np.arange(0, scores.size, length).reshape(outer), 1, length)
+    if scores.flags.c_contiguous or scores.size <= SMALL:
+        return Rows(scores.ravel(), np.arange(0, scores.size, length).reshape(outer), 1, length)
     steps = [stride // scores.itemsize for stride in scores.strides]
     reach = [step * (size - 1) for step, size in zip(steps, scores.shape, strict=True)]
     lowest_first = scores[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]

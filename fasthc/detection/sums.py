@@ -1,5 +1,6 @@
 """From z-scores to the χ² statistics of blocks."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_count
 from .._threads import check_workers, thread_map
 from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
-from .groups import check_groups, label_range
+from .groups import Indices, check_groups, check_labels, label_range
 from .scores import (
     NAN_POLICIES,
+    SMALL,
     Scores,
     along,
     as_scores,
@@ -21,6 +23,8 @@ from .scores import (
     rows_of,
 )
 from .transforms import check_out
+
+Sums = NDArray[np.float64]
 
 ONE_ROW = np.zeros(1, np.int64)
 
@@ -68,7 +72,10 @@ def block_chi2(
         hidden = np.isnan(scores) if nan_policy != "propagate" else mask_of(z)
         if hidden is not None:
             sums, _ = _block_sums(along(np.where(hidden, 0, scores), axis), blocks, workers)
-    sums = sums if axis is None or axis == -1 else np.moveaxis(sums, -1, axis)
+    if axis is not None:
+        order = list(range(sums.ndim - 1))
+        order.insert(axis % sums.ndim, -1)
+        sums = sums.transpose(order)
     if out is None:
         return sums
     check_out(out, sums.shape)
@@ -76,40 +83,64 @@ def block_chi2(
     return out
 
 
-def _block_sums(samples: Scores, blocks: Any, workers: int) -> tuple[NDArray[np.float64], int]:
+def _block_sums(samples: Scores, blocks: Any, workers: int) -> tuple[Sums, int]:
     """Return the sums of squares along the last axis, and 0 unless one is NaN."""
-    *outer, length = samples.shape
-    size, sets = 0, None
+    length = samples.shape[-1]
     if isinstance(blocks, int | float | np.number):
         size = check_count("blocks", blocks, 1, length)
-    elif not outer and (span := label_range(blocks, length)):
-        sums, labels = np.full(len(span), -0.0), np.require(blocks, np.int64, ["C", "A"])
-        missing = add_squares(np.ascontiguousarray(samples), labels, span.start, sums)
-        return sums[(sums != 0) | ~np.signbit(sums)], missing  # Adding even 0 clears the sign.
-    else:
-        sets = check_groups(blocks, length, "blocks")
-        samples = samples if sets.order is None else samples.take(sets.order, axis=-1)
-    flat, rows, step, _ = rows_of(samples)
-    # Rows that lie side by side in memory are summed together, or each read would miss the cache.
-    width = outer[-1] if outer and outer[-1] >= 8 and samples.strides[-2] == samples.itemsize else 1
-    rows, count = (
-        rows.reshape(-1)[::width].copy(),
-        -(-length // size) if sets is None else len(sets.labels),
-    )
-    sums, share = check_out(None, (len(rows), count, width)), -(-len(rows) // workers)
-    if sets is not None:
-        starts, lengths = sets.starts, sets.lengths
-    elif width > 1:
+        if _width(samples) == 1:
+            return _of_equal_blocks(samples, size, workers)
         starts = np.arange(0, length, size)
-        lengths = np.minimum(size, length - starts)
+        return _of_runs(samples, starts, np.minimum(size, length - starts), workers)
+    if not isinstance(blocks, Mapping):
+        blocks = check_labels(blocks, length, "blocks")
+        if _width(samples) == 1 and (span := label_range(blocks)):
+            return _of_labels(samples, np.require(blocks, np.int64, ["C", "A"]), span, workers)
+    sets = check_groups(blocks, length, "blocks")
+    if sets.order is not None:  # Indexing leaves the rows side by side, and `take` does not.
+        samples = samples.take(sets.order, axis=-1) if _width(samples) == 1 else samples[..., sets.order]
+    return _of_runs(samples, sets.starts, sets.lengths, workers)
+
+
+def _width(samples: Scores) -> int:
+    """Return how many rows are summed together, as they lie side by side and share cache lines."""
+    together = samples.ndim > 1 and samples.size > SMALL and samples.strides[-2] == samples.itemsize
+    return samples.shape[-2] if together and samples.shape[-2] >= 8 else 1
+
+
+def _of_equal_blocks(samples: Scores, size: int, workers: int) -> tuple[Sums, int]:
+    flat, rows, step, length = rows_of(samples)
+    sums = check_out(None, (*rows.shape, -(-length // size)))
+    return sums, _share(fill_equal_blocks, flat, rows, (step, length, size), sums, workers)
+
+
+def _of_runs(samples: Scores, starts: Indices, lengths: Indices, workers: int) -> tuple[Sums, int]:
+    (flat, rows, step, _), width = rows_of(samples), _width(samples)
+    rows = rows[..., 0] if width > 1 else rows
+    sums = check_out(None, (*rows.shape, len(starts), width))
+    missing = _share(fill_blocks, flat, rows, (width, step, starts, lengths), sums, workers)
+    return sums.swapaxes(-1, -2) if width > 1 else sums[..., 0], missing
+
+
+def _of_labels(samples: Scores, labels: Indices, span: range, workers: int) -> tuple[Sums, int]:
+    flat, rows, step, _ = rows_of(samples)
+    sums = check_out(None, (*rows.shape, len(span)))
+    sums.fill(-0.0)  # Adding even 0 clears the sign, which marks the labels that are not used.
+    missing = _share(add_squares, flat, rows, (step, labels, span.start), sums, workers)
+    used = sums.reshape(-1)[: len(span)].view(np.int64) != -(2**63)
+    return sums if used.all() else sums.compress(used, axis=-1), missing
+
+
+def _share(
+    fill: Callable[..., int], flat: Scores, rows: Indices, blocks: Any, sums: Sums, workers: int
+) -> int:
+    """Have a kernel fill `sums`, each thread for its own rows."""
+    rows, share = rows.ravel(), -(-rows.size // workers)
+    if share == len(rows):
+        return fill(flat, rows, *blocks, sums.reshape(-1))
+    table = sums.reshape(len(rows), -1)
 
     def work(start: int) -> int:
-        own, part = rows[start : start + share], sums[start : start + share].reshape(-1)
-        if sets is None and width == 1:
-            return fill_equal_blocks(flat, own, step, length, size, part)
-        return fill_blocks(flat, own, width, step, starts, lengths, part)
+        return fill(flat, rows[start : start + share], *blocks, table[start : start + share].reshape(-1))
 
-    missing = sum(thread_map(work, range(0, len(rows), share), min(workers, len(rows))))
-    if width == 1:
-        return sums.reshape(*outer, count), missing
-    return sums.reshape(*outer[:-1], count, width).swapaxes(-1, -2), missing
+    return sum(thread_map(work, range(0, len(rows), share), workers))

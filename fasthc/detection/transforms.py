@@ -19,7 +19,6 @@ from .scores import (
     check_scale,
     check_values,
     element,
-    is_plain,
     mask_of,
 )
 
@@ -86,13 +85,16 @@ def pvalues(
     >>> pvalues([1.96, 40.0], kind="z", alternative="greater", log=True).round(2)
     array([  -3.69, -804.61])
     """
-    if out is None and workers == 1:
-        scalar = isinstance(x, float)
-        quick = _quick_pvalues(np.array([x]) if scalar else x, kind, alternative, df, log, nan_policy)
+    scores = np.array(x) if isinstance(x, float) else as_scores(x)
+    if scores.size <= TASK and workers == 1 and (out is None or type(out) is np.ndarray):
+        quick = _quick_pvalues(scores, kind, alternative, df, log, nan_policy)
+        if quick is not None and out is None:
+            return quick if quick.ndim else quick[()]
         if quick is not None:
-            return quick[0] if scalar else quick
+            check_out(out, quick.shape)[...] = quick
+            return out
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    scores, workers = as_scores(x), check_workers(workers)
+    workers = check_workers(workers)
     each_df = _check_each_df(df, scores, kind) if df is not None and np.ndim(df) else None
     scale = check_scale(kind, alternative, df if each_df is None else 1.0)
     result = check_out(out, scores.shape)
@@ -117,16 +119,14 @@ def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy
     return specialise(fill_pvalues, dtype.name), (bool(log), *check_scale(kind, alternative, df))
 
 
-def _quick_pvalues(x: Any, *options: Any) -> NDArray[np.float64] | None:
-    """Return the p-values of a plain, valid, complete vector with the least overhead; otherwise None."""
-    if not is_plain(x) or not 0 < len(x) <= TASK:
-        return None
+def _quick_pvalues(x: Scores, *options: Any) -> NDArray[np.float64] | None:
+    """Return the p-values of a few valid, complete scores with the least overhead; otherwise None."""
     try:
         fill, arguments = _plan(x.dtype, *options)
     except TypeError:  # An option cannot be hashed, or is wrong.
         return None
-    result = np.empty(len(x))
-    return None if fill(x, NO_DF, result, *arguments) else result
+    result = np.empty(x.shape)
+    return None if fill(x.ravel(), NO_DF, result.ravel(), *arguments) else result
 
 
 def _transform(

@@ -1,5 +1,6 @@
 """Tukey's original Higher Criticism, which counts the tests significant at one level."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_choice, check_number
-from ..kernels.tukey import fill_tukey
+from ..kernels.tukey import critical_key, fill_tukey
 from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, rows_of, unmasked_nan
+
+_critical_key = functools.lru_cache(maxsize=256)(critical_key)
 
 
 @dataclass(frozen=True)
@@ -49,8 +52,9 @@ def tukey(
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     scale, samples = check_scale(kind, alternative, df), along(scores, axis)
     flat, rows, step, length = rows_of(samples)
-    out = np.empty((4, rows.size))
-    if fill_tukey(flat, rows.reshape(-1), step, length, level, *scale, out):
+    known, out = np.zeros(min(length + 1, 16 * rows.size)), np.zeros((4, rows.size))
+    limit = _critical_key(scale, level)
+    if fill_tukey(flat, rows.ravel(), step, length, known, out, level, limit, *scale):
         check_values(x, scores, scale, nan_policy)
         if nan_policy == "propagate":
             out[:2, along(unmasked_nan(x, scores), axis).any(axis=-1).reshape(-1)] = np.nan

@@ -4,6 +4,7 @@ import tracemalloc
 from decimal import Decimal
 from fractions import Fraction
 
+import awkward
 import naive
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasthc import objective, statistic
+from fasthc.detection.scores import SMALL
 
 
 def holes(n):
@@ -119,4 +121,12 @@ def test_a_memory_map_is_read_in_place(tmp_path, dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(found, expected)
-    assert peak < p.nbytes / 8
+    assert peak < p[0].nbytes * 0.75
+
+
+@pytest.mark.parametrize("n", [5, 200, 700])
+def test_short_samples_of_a_large_array_in_any_layout(n):
+    p = np.sort(np.random.default_rng(n).random((2 * SMALL // n, n)))
+    for name, same in awkward.layouts(p).items():
+        for presorted in (False, True):
+            assert_array_equal(statistic(same, presorted=presorted), statistic(p), name)

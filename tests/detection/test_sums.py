@@ -13,10 +13,10 @@ def by_label(z, labels, axis=-1):
     return np.stack(sums, axis)
 
 
-@pytest.mark.parametrize("size", [*range(1, 20), 50, 202, 203])
+@pytest.mark.parametrize("size", [*range(1, 20), 50, 601, 602, 1202, 1203])
 def test_equal_blocks(size):
-    z = np.random.default_rng(size).standard_normal(203)
-    expected = by_label(z, np.arange(203) // size)
+    z = np.random.default_rng(size).standard_normal(1203)
+    expected = by_label(z, np.arange(1203) // size)
     assert_allclose(block_chi2(z, size), expected, rtol=1e-14)
     for name, same in awkward.layouts(z).items():
         assert_array_equal(block_chi2(same, size), block_chi2(z, size), name)
@@ -25,12 +25,13 @@ def test_equal_blocks(size):
 
 
 @pytest.mark.parametrize("axis", [0, 1, 2, -1, -2])
-@pytest.mark.parametrize("shape", [(9, 20, 11), (3, 5, 4)])
+@pytest.mark.parametrize("shape", [(9, 20, 11), (3, 99, 4), (3, 5, 4)])
 def test_axes_and_layouts(shape, axis):
     rng = np.random.default_rng(0)
     z, places = rng.standard_normal(shape), np.arange(shape[axis])
     scattered = rng.permutation(places % 3)
-    for blocks, labels in [(2, places // 2), (scattered, scattered), (-places // 3, -places // 3)]:
+    forms = [scattered, 2 * scattered, scattered / 2, -places // 3, -places // 3 / 2]
+    for blocks, labels in [(2, places // 2), *zip(forms, forms, strict=True)]:
         expected = by_label(z, labels, axis)
         for name, same in {"plain": z, **awkward.layouts(z)}.items():
             assert_allclose(
@@ -46,6 +47,9 @@ def test_axes_and_layouts(shape, axis):
     "labels",
     [
         np.array([5, -2, 5, 0, -2, 0]),
+        np.uint8([255, 250, 255, 251, 250, 251]),
+        np.uint64([3, 0, 3, 1, 0, 1]) + np.uint64(2**63),
+        pd.Series([3, 0, 3, 1, 0, 1], index=[5, 4, 3, 2, 1, 0]),
         np.int8([127, 125, 127, 126, 125, 126]),
         np.array([2**62, -(2**63), 2**62, 0, -(2**63), 0]),
         np.uint64([2**64 - 1, 1, 2**64 - 1, 2, 1, 2]),
@@ -65,8 +69,8 @@ def test_blocks_may_overlap_or_be_empty():
 
 
 @pytest.mark.parametrize("blocks", [2, np.array([0, 0, 1, 1, 2]), list("aabbc")])
-@pytest.mark.parametrize("columns", [(), (2,), (9,)])
-@pytest.mark.parametrize("place", [1, 4])
+@pytest.mark.parametrize("columns", [(), (2,), (300,)])
+@pytest.mark.parametrize("place", [1, 2, 4])
 def test_missing_values(blocks, columns, place):
     z = np.ones((5, *columns))
     z[place] = np.nan

@@ -55,7 +55,7 @@ def test_extreme_counts():
 
 
 def test_layouts_and_axes():
-    p = np.random.default_rng(0).random((4, 5, 60))
+    p = np.random.default_rng(0).random((70, 3, 9))
     for axis in (0, 1, -1, None):
         for name, same in {"float32": p.astype(np.float32), **awkward.layouts(p)}.items():
             assert_array_equal(tukey(same, 0.3, axis=axis).count, np.sum(p <= 0.3, axis), name)
@@ -85,3 +85,10 @@ def test_missing_values():
 def test_bad_input(x, options, message):
     with pytest.raises(ValueError, match=message):
         tukey(x, **options)
+
+
+def test_rows_of_one_count_and_different_n():
+    p = np.random.default_rng(0).random((300, 6))
+    p[::3, 0] = np.nan
+    found = tukey(p, 0.3, nan_policy="omit")
+    assert_allclose(found.pvalue, stats.binom.sf(found.count - 1, found.n, 0.3), rtol=1e-12)
