@@ -18,6 +18,8 @@ _HOMES = {
     "detection.tukey": ("tukey",),
     "laws.null": ("null_distribution",),
     "laws.power": ("power",),
+    "laws.planning": ("detectable_signal",),
+    "laws.asymptotic": ("asymptotic_cutoff",),
     "simulation": ("ChiSquareMixture", "DistributionMixture", "NormalMixture", "simulate"),
     "selection": ("Selection", "local_fdr", "qvalues", "select", "signal_fraction"),
     "phase.maps": ("load_diagram",),

@@ -24,17 +24,18 @@ from .panels import (
     EXCESS,
     LENGTH,
     RANK,
-    SHAPE,
     START,
     STATE,
     TERM,
     WEIGHT,
+    excess_at,
     find_scale,
     size_of,
 )
 from .quadrature import NODES, evaluate, place_nodes, solve, sum_moments
 
 SPAN = 4.2  # One Gauss rule covers distances from a row's rank up to this ratio.
+NOISE = 1e-8  # A chance so near to 1 becomes 1, since its errors would keep it from falling steadily.
 NEAR = 80 * NODES  # Room for the points close to a row's rank, beyond NODES for each panel.
 
 
@@ -108,9 +109,8 @@ def add_near(points: Points, size: int, panel: Floats, rank: float, last: float,
                 points.weight[j] *= mend(position - rank) * mend(n - position)
         size, start = size + NODES, start + length
     offsets, excesses = points.offset[begun:size], points.excess[begun:size]
-    nodes, shape = panel[RANK:], panel[SHAPE:]
     for j in range(len(offsets)):
-        excesses[j] = evaluate(nodes, shape, offsets[j])
+        excesses[j] = excess_at(panel, offsets[j])
     return size
 
 
@@ -145,7 +145,7 @@ def solve_panel(
     panel, end = mesh[0], mesh[len(mesh) - 1, EXCESS + NODES - 1]
     for row in range(size_of(panel)):
         rank = float(int(panel[RANK + row] + last + 0.5))
-        excess = evaluate(panel[RANK:], panel[SHAPE:], rank - last)
+        excess = excess_at(panel, rank - last)
         known = shared
         for i in range(1, far):
             if mesh[i, STATE] != DROPPED:
@@ -197,4 +197,5 @@ def log_crossing(mesh: OutMatrix, n: float, scratch: OutFloats) -> float:
         for j in range(NODES):
             chance = evaluate(panel[RANK:], panel[CHANCE:], panel[RANK + j])
             total += panel[WEIGHT + j] * panel[TERM + j] * chance
-    return min(scale.peak + log(max(total, 1.0)), 0.0)  # Any one term is a way to cross.
+    log_chance = scale.peak + log(max(total, 1.0))  # Any one term is a way to cross.
+    return 0.0 if log_chance > -NOISE else log_chance

@@ -10,12 +10,12 @@ from typing import NamedTuple
 from .beta import excess_over, log_beta_cdf, log_binomial
 from .compiler import Floats, OutFloats, OutMatrix, inline, kernel
 from .packed import unpack_log_p, unpack_p
-from .quadrature import NODES, evaluate, fit, place_nodes
+from .quadrature import NODES, evaluate, evaluate_extended, fit, place_nodes, vanishing
 
 # The columns of a mesh: first those that hold one number,
-START, LENGTH, STATE, HINT, ROUGHNESS, REACH, SHARE = range(7)
+START, LENGTH, STATE, HINT, ROUGHNESS, REACH, SHARE, MEND, MEND_SLOPE = range(9)
 # then those that hold one for each node. SHAPE and CHANCE are polynomials, for the excess and for g.
-RANK, WEIGHT, BOUND, EXCESS, LOG_TERM, TERM, SHAPE, CHANCE, COLUMNS = range(8, 8 + 9 * NODES, NODES)
+RANK, WEIGHT, BOUND, EXCESS, LOG_TERM, TERM, SHAPE, CHANCE, COLUMNS = range(9, 9 + 9 * NODES, NODES)
 FRESH, LIVE, DROPPED, COARSE = range(4)  # A panel's states. A fresh one has no bounds yet.
 
 GROWTH = 3.0  # Of the distance from the nearer end, across a panel.
@@ -89,7 +89,15 @@ def measure(panel: OutFloats, n: float, last: float, cut: float) -> bool:
                 term = term + log(-expm1(gap)) if gap < 0.0 else -inf
         panel[LOG_TERM + j] = term
     fit(panel[RANK:], panel[EXCESS:], size_of(panel), panel[SHAPE:])
+    panel[MEND], panel[MEND_SLOPE] = 0.0, 0.0
     return certain
+
+
+@inline
+def excess_at(panel: Floats, x: float) -> float:
+    """Interpolate x − n·b(x)."""
+    extra = panel[MEND] + panel[MEND_SLOPE] * (x - panel[RANK])
+    return evaluate_extended(panel[RANK:], panel[SHAPE:], extra, x)
 
 
 @inline
@@ -119,8 +127,13 @@ def inspect(before: Floats, panel: OutFloats, after: Floats, n: float, scale: Sc
         return
     fit(nodes, panel[TERM:], NODES, work)
     miss = abs(evaluate(nodes, work, left) - exp(low)) + abs(evaluate(nodes, work, right) - exp(high))
-    bend = abs(evaluate(nodes, panel[SHAPE:], left) - before[EXCESS + NODES - 1])
-    bend += abs(evaluate(nodes, panel[SHAPE:], right) - after[EXCESS])
+    short_left = before[EXCESS + NODES - 1] - evaluate(nodes, panel[SHAPE:], left)
+    short_right = after[EXCESS] - evaluate(nodes, panel[SHAPE:], right)
+    bend = abs(short_left) + abs(short_right)
+    # A step between two panels' polynomials would act as a real one, so make them meet those nodes too.
+    mend_left, mend_right = short_left / vanishing(nodes, left), short_right / vanishing(nodes, right)
+    panel[MEND_SLOPE] = (mend_right - mend_left) / (right - left)
+    panel[MEND] = mend_left + panel[MEND_SLOPE] * (nodes[0] - left)
     # The chances g follow the excess's slope, or its changes beside the count's own fluctuations.
     change = sqrt(panel[LENGTH]) + abs(panel[EXCESS + NODES - 1] - panel[EXCESS])
     noise = 1e-14 * right if panel[BOUND] < 1.0 else 0.0
@@ -175,7 +188,7 @@ def refine(mesh: OutMatrix, count: int, n: float, cut: float, kinks: float) -> i
     `kinks` is SMOOTH or KINKED.
     """
     last = mesh[count - 1, RANK + NODES - 1]
-    if mesh[count - 1, BOUND + NODES - 1] == 1.0:
+    if mesh[count - 1, BOUND + NODES - 1] in (1.0, inf):
         return CERTAIN
     for i in range(count):
         if mesh[i, STATE] == FRESH and measure(mesh[i], n, last, cut):

@@ -1,14 +1,23 @@
 """The chance that a mixture's p-values cross a statistic's boundary."""
 
-from math import inf, nan
+from math import exp, inf, nan
 
 from .boundary import cut_of, trace
 from .compiler import OutFloats, OutMatrix, kernel
 from .crossing import log_crossing
 from .methods import Method
-from .mixtures import Mixture, mixture_cdf
+from .mixtures import Mixture, mixture_cdf, score_of, signal_tail
+from .packed import complement
 from .panels import BOUND, CERTAIN, COLUMNS, FRESH, FULL, SMOOTH, STATE, refine
 from .quadrature import NODES
+
+
+def mapped(mixture: Mixture, p: float) -> float:
+    """Return the chance that one of the model's p-values is at most `p`. Both are packed."""
+    if p <= 1.0:
+        return mixture_cdf(mixture, p)
+    missed = 1.0 - signal_tail(mixture, score_of(mixture, p))
+    return complement((1.0 - mixture.epsilon) * exp(-p) + mixture.epsilon * missed)
 
 
 @kernel
@@ -30,7 +39,7 @@ def log_power(
         for i in range(count):
             if mesh[i, STATE] == FRESH and mixture.epsilon > 0.0:
                 for j in range(BOUND, BOUND + NODES):
-                    mesh[i, j] = mixture_cdf(mixture, mesh[i, j])
+                    mesh[i, j] = mapped(mixture, mesh[i, j])
         refined = refine(mesh, count, float(n), cut, SMOOTH)
         if refined == count:
             return log_crossing(mesh[:count], float(n), scratch)

@@ -65,11 +65,28 @@ def fit(nodes: Floats, values: Floats, size: int, out: OutFloats) -> None:
 
 
 @inline
-def evaluate(nodes: Floats, c: Floats, x: float) -> float:
-    """Evaluate the polynomial of `fit`. A loop here would keep the loop around it from vectorising."""
-    high = c[4] + (x - nodes[4]) * (c[5] + (x - nodes[5]) * (c[6] + (x - nodes[6]) * c[7]))
-    low = c[2] + (x - nodes[2]) * (c[3] + (x - nodes[3]) * high)
+def evaluate_extended(nodes: Floats, c: Floats, extra: float, x: float) -> float:
+    """Evaluate the polynomial of `fit`, plus `extra` times the one that vanishes at every node.
+
+    A loop here would keep the loop around it from vectorising.
+    """
+    high = c[5] + (x - nodes[5]) * (c[6] + (x - nodes[6]) * (c[7] + (x - nodes[7]) * extra))
+    low = c[2] + (x - nodes[2]) * (c[3] + (x - nodes[3]) * (c[4] + (x - nodes[4]) * high))
     return c[0] + (x - nodes[0]) * (c[1] + (x - nodes[1]) * low)
+
+
+@inline
+def evaluate(nodes: Floats, c: Floats, x: float) -> float:
+    """Evaluate the polynomial of `fit`."""
+    return evaluate_extended(nodes, c, 0.0, x)
+
+
+def vanishing(nodes: Floats, x: float) -> float:
+    """Evaluate the monic polynomial that vanishes at every node."""
+    product = 1.0
+    for j in range(NODES):
+        product *= x - nodes[j]
+    return product
 
 
 def sum_moments(nodes: Floats, points: Floats, masses: Floats, out: OutFloats) -> None:

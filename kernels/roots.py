@@ -4,6 +4,7 @@ from math import copysign, expm1, inf, log1p, nan
 from typing import NamedTuple
 
 from .compiler import inline
+from .packed import HUGE, LOG_HUGE, pack_log_statistic, unpack_log_statistic
 from .search import pivot
 
 LARGEST = 1.7e308
@@ -50,11 +51,15 @@ def advance(root: Root, value: float) -> Root:
 
 @inline
 def squash(x: float) -> float:
-    """Return a rising function of x that is x near 0 and ±log|x| far from it."""
+    """Return a rising function of x that is x near 0 and ±log|x| far from it; x is packed."""
+    if x > HUGE:
+        return unpack_log_statistic(x)
     return log1p(x) if x > 0.0 else -log1p(-x)
 
 
 @inline
 def unsquash(x: float) -> float:
     """Invert `squash`."""
+    if x > LOG_HUGE:
+        return pack_log_statistic(x)
     return expm1(x) if x > 0.0 else -expm1(-x)

@@ -14,6 +14,7 @@ from ..kernels.boundary import fill_kinks
 from ..kernels.methods import DEFINITIONS, Method
 from ..kernels.null_law import fill_log_sf, null_isf
 from ..kernels.packed import HUGE, pack_statistic, unpack_statistic
+from .folds import folded_range, folded_sf, is_folded
 from .interpolation import FEW, Values, interpolated
 from .workspace import workspace
 
@@ -41,6 +42,10 @@ def check_exact(method: Any, alpha0: Any, n: int) -> Method:
 def _one_by_one(method: Method, n: NDArray[np.int64], packed: Values) -> Values:
     out = np.empty(len(packed))
     fill_log_sf(method, n, packed, *workspace(), out)
+    if MONOTONE_TO[method.formula] < 1.0:
+        for i in np.flatnonzero((n == 1) | (packed < 0.0)).tolist():
+            if is_folded(method, int(n[i]), packed[i]):
+                out[i] = log(folded_sf(method, int(n[i]), packed[i]))
     return out
 
 
@@ -87,7 +92,14 @@ def log_pvalues(method: Method, n: NDArray[np.int64], packed: Values, workers: i
 
 def critical_value(method: Method, n: int, level: float) -> float:
     """Return the least packed t with P(T ≥ t) ≤ `level`."""
-    return null_isf(method, n, log(level), *workspace())
+    t = null_isf(method, n, log(level), *workspace())
+    if is_folded(method, n, t):
+        from scipy.optimize import brentq
+
+        return brentq(
+            lambda x: folded_sf(method, n, x) - level, *np.add(folded_range(method, n), (-1, 1))
+        )
+    return t
 
 
 def _checked(name: str, x: ArrayLike, low: float, high: float, ends: str) -> Values:

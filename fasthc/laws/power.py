@@ -1,6 +1,7 @@
 """The exact power of a test: its boundary, mapped through the law of the p-values."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from math import exp, isnan
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..kernels.panels import BOUND, CERTAIN, FRESH, FULL, KINKED, STATE, refine
 from ..kernels.power import log_power
 from ..kernels.quadrature import NODES
 from ..simulation.models import KernelMixture, MixtureModel
+from .folds import folded_sf, is_folded
 from .interpolation import Values
 from .null import check_exact, critical_value
 from .workspace import workspace
@@ -47,19 +49,23 @@ class Boundary:
 
     def __init__(self, method: Method, n: int, packed: float) -> None:
         self.test = method, n, packed
+        self.folded = is_folded(*self.test)
         self.mesh, self.scratch = workspace()
         self.count = open_mesh(*self.test, self.mesh)
         self.base = self.mesh[: max(self.count, 0)].copy()
 
     def power(self, model: MixtureModel | Cdf) -> float:
         """Return the chance that the statistic reaches the cut-off."""
+        cdf = model.cdf if isinstance(model, MixtureModel) else model
+        if self.folded:
+            return folded_sf(*self.test, partial(_checked_cdf, cdf))
         if self.count <= 0:
             return float(self.count == CERTAIN)
         if isinstance(model, KernelMixture):
             log_chance = log_power(model.record, *self.test, self.base, self.mesh, self.scratch)
             if not isnan(log_chance):
                 return exp(log_chance)
-        return self._through(model.cdf if isinstance(model, MixtureModel) else model)
+        return self._through(cdf)
 
     def _through(self, cdf: Cdf) -> float:
         """Do what `log_power` does for a cdf that only Python can call, and that may have kinks."""
