@@ -101,11 +101,13 @@ def standardised(formula: int, rank: float, n: float, p: float) -> float:
 def objective(formula: int, rank: float, n: float, p: float) -> float:
     """Return the objective when the `rank`-th smallest of `n` p-values is `p`."""
     if formula == BERK_JONES:
-        return pack_statistic(divergence(rank, n - rank, p)) if rank > n * unpack_p(p) else 0.0
+        return pack_statistic(divergence(rank, n - rank, p)) if excess_over(rank, n, p) > 0.0 else 0.0
     if formula == EXACT_BERK_JONES:
         return pack_statistic(0.0 - log_beta_cdf(rank, n - rank + 1.0, p))
     if formula in (HC, CSCSHM1, CSCSHM2) and not is_plain(p):
         return standardised_in_logs(formula, rank, n, p)
+    if p > 1.0:  # Reflected, the excess keeps its digits.
+        return 0.0 - standardised(formula, n - rank, n, exp(-p))
     return standardised(formula, rank, n, unpack_p(p))
 
 

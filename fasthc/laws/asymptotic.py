@@ -1,7 +1,7 @@
 """The published asymptotic cut-offs. They do not hold their level, and serve to redraw figures."""
 
 import functools
-from math import log, log1p, pi, sqrt
+from math import asinh, log, log1p, pi, sqrt
 
 import numpy as np
 
@@ -13,20 +13,21 @@ RULES = {
     "gumbel": (HC, HC2008),
     "brownian_bridge": (CSCSHM1, CSCSHM2),
 }
+SMALLEST_N = 3  # Below it log log n is negative.
 REACH = 1e9  # Of the time ½·logit(u), to either side. Late crossings die out only as a power of it.
 STEPS = 600
 
 
 @functools.lru_cache(maxsize=64)
-def _bridge_quantile(formula: int, alpha0: float, level: float) -> float:
+def bridge_quantile(formula: int, alpha0: float, level: float) -> float:
     """Return the upper `level` point of the supremum of a weighted Brownian bridge over (0, α0)."""
     from scipy import linalg, optimize, special
 
     # In the time s = ½·logit(u), the standardised bridge is stationary with correlation exp(−|Δs|).
     end = min(special.logit(alpha0) / 2, REACH)
     centre = min(end, 0.0)
-    ends = np.arcsinh(np.arcsinh([-REACH, end - centre]))
-    times = centre + np.sinh(np.sinh(np.linspace(*ends, 2 * STEPS + 1)))
+    start, stop = asinh(asinh(-REACH)), asinh(asinh(end - centre))
+    times = centre + np.sinh(np.sinh(np.linspace(start, stop, 2 * STEPS + 1)))
     log_variance = special.log_expit(2 * times) + special.log_expit(-2 * times)
     weight = np.array([iterated_log_weight(formula, value) for value in log_variance])
     correlation = np.exp(-np.abs(times[2::2, None] - times[1::2]))
@@ -40,6 +41,11 @@ def _bridge_quantile(formula: int, alpha0: float, level: float) -> float:
         return log(linalg.solve_triangular(above, special.ndtr(-at_end), lower=True).sum() / level)
 
     return optimize.brentq(excess, 0.1, 15 / weight.min(), xtol=1e-6)
+
+
+def iterated_logarithm(n: int, delta: float = 0.0) -> float:
+    """Return √(2(1 + δ) log log n)."""
+    return sqrt(2 * (1 + delta) * log(log(n)))
 
 
 def asymptotic_cutoff(
@@ -72,9 +78,9 @@ def asymptotic_cutoff(
     >>> from fasthc import null_distribution
     >>> cutoff = asymptotic_cutoff(10_000, "hc", "gumbel", level=0.05)
     >>> round(cutoff, 3), round(float(null_distribution(10_000, "hc").sf(cutoff)), 3)
-    (3.106, 0.162)
+    (3.105, 0.162)
     """
-    n, record = check_count("n", n, 3, MAX_N), check_method(method, alpha0)
+    n, record = check_count("n", n, SMALLEST_N, MAX_N), check_method(method, alpha0)
     if record.formula not in RULES[check_choice("rule", rule, RULES)]:
         fitting = " or ".join(repr(name) for name in RULES if record.formula in RULES[name])
         advice = f"use {fitting}" if fitting else "it has only its exact law, null_distribution"
@@ -82,10 +88,10 @@ def asymptotic_cutoff(
     name, unused = ("level", level) if rule == "iterated_logarithm" else ("delta", delta)
     if unused is not None:
         raise ValueError(f"{name} = {unused} does not apply to rule = {rule!r}")
-    level, square = 0.05 if level is None else level, 2 * log(log(n))
+    level, delta = 0.05 if level is None else level, 0.0 if delta is None else delta
     if rule == "iterated_logarithm":
-        return sqrt(square * (1 + check_number("delta", 0 if delta is None else delta, 0, np.inf, "[)")))
+        return iterated_logarithm(n, check_number("delta", delta, 0, np.inf, "[)"))
     if rule == "brownian_bridge":
-        return _bridge_quantile(record.formula, record.alpha0, check_number("level", level, 1e-12, 0.5))
-    quantile = -log(-log1p(-check_number("level", level, 0, 1, "()")))
-    return (quantile + square + 0.5 * log(square / (8 * pi))) / sqrt(square)
+        return bridge_quantile(record.formula, record.alpha0, check_number("level", level, 1e-12, 0.5))
+    quantile, scale = -log(-log1p(-check_number("level", level, 0, 1, "()"))), iterated_logarithm(n)
+    return scale + (quantile + log(scale / sqrt(8 * pi))) / scale

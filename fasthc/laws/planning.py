@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from math import sqrt
+from typing import Any
 
 from .._checks import check_number
 from ..simulation.models import LARGEST, LARGEST_CHI2, ChiSquareMixture, NormalMixture
@@ -37,7 +38,7 @@ def detectable_signal(
     Examples
     --------
     >>> round(detectable_signal(NormalMixture(10_000, epsilon=0.001), power=0.8), 3)
-    3.0
+    3.423
     """
     from scipy.optimize import brentq
 
@@ -58,7 +59,8 @@ def detectable_signal(
         raise ValueError("the model has epsilon = 0; give the fraction of signals")
 
     def shortfall(distance: float) -> float:
-        return wanted - boundary.power(replace(model, **{name: sign * distance**exponent}))
+        strength: dict[str, Any] = {name: sign * distance**exponent}
+        return wanted - boundary.power(replace(model, **strength))
 
     if shortfall(0.0) <= 0:  # The signals' variance alone gives them away.
         return 0.0
