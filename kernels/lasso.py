@@ -5,6 +5,7 @@ turn becomes its best given the others: Wβ, where β is a lasso regression on t
 definite start inside the box, each step keeps W so. That is why a singular S does no harm.
 """
 
+from math import fabs
 from typing import NamedTuple
 
 from numpy import uint64
@@ -67,7 +68,7 @@ def begin(problem: Problem) -> float:
     for j in range(side):
         row, scale = problem.correlation[j], problem.scales[j]
         for k in range(j):
-            size, penalty = abs(row[k]), scale * problem.scales[k]
+            size, penalty = fabs(row[k]), scale * problem.scales[k]
             if size - penalty > share * size:
                 share, reach = 1.0 - penalty / size, min(penalty, size - penalty)
     for j in range(side):
@@ -112,7 +113,7 @@ def refit_neighbours(problem: Problem, j: int, tolerance: float) -> None:
             step, weights[a] = weight - weights[a], weight
             if step != 0.0:
                 add_multiple(gradient, -step, problem.gram[problem.turns[turn] * count :])
-                moved += abs(step)
+                moved += fabs(step)
         if moved <= tolerance:
             break
     for a in range(count):
@@ -125,10 +126,10 @@ def admit_neighbours(problem: Problem, j: int) -> float:
     beta, target, fitted = problem.regressions[j], problem.correlation[j], problem.fitted
     scales, scale, moved = problem.scales, problem.scales[j], 0.0
     for k in range(len(beta)):
-        if abs(target[k] - fitted[k]) > scale * scales[k] and beta[k] == 0.0 and k != j:
+        if fabs(target[k] - fitted[k]) > scale * scales[k] and beta[k] == 0.0 and k != j:
             beta[k] = shrink(target[k] - fitted[k], scale * scales[k])
             add_multiple(fitted, beta[k], problem.covariance[k])
-            moved += abs(beta[k])
+            moved += fabs(beta[k])
     return moved
 
 
@@ -145,7 +146,7 @@ def sweep(problem: Problem, last_change: float) -> float:
         fitted[j] = 1.0
         row = covariance[j]
         for k in range(len(fitted)):
-            change = max(change, abs(fitted[k] - row[k]))
+            change = max(change, fabs(fitted[k] - row[k]))
             row[k] = fitted[k]
             covariance[k, j] = fitted[k]
     return change
