@@ -172,6 +172,7 @@ def phase_diagram(
         )
         if driver.stored is not None:
             return PhaseDiagram.from_fields(driver.stored)
+        driver.check_memory(f"a map of {cells.size:,} cells", cell_bytes * cells.size)
         if replicates is None:
             found = exact_errors(driver, cells, methods, cutoff, level)
         else:

@@ -22,6 +22,10 @@ class Piece(NamedTuple):
     stop: int
     values: NDArray[Any]
 
+    def rows(self, depth: int) -> slice:
+        """Return the rows of the result that `values` adds to, if each sums `depth` tasks."""
+        return slice(self.start // depth, (self.stop - 1) // depth + 1)
+
 
 class Backlog:
     """The tasks that nobody has started. While it is open, more may come."""

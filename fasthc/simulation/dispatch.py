@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from .crew import Backlog, Crew, Piece, Span
 from .ranks import POLL, deferred_interrupt, wait_for
 
@@ -56,7 +58,7 @@ def lead(comm: Any, crew: Crew, record: Record) -> None:
             _attempt(crew, record, pieces)
 
 
-def follow(comm: Any, crew: Crew) -> None:
+def follow(comm: Any, crew: Crew, depth: int) -> None:
     """On any other rank, work on leases until none is left. An error stays in `crew.error`."""
     reported, backlog = time.monotonic(), crew.backlog
     with deferred_interrupt() as interrupts:
@@ -70,7 +72,8 @@ def follow(comm: Any, crew: Crew) -> None:
             if not (ended or short or time.monotonic() > reported + LEASE_SECONDS):
                 continue
             wanted = max(backlog.waiting, int(rate * LEASE_SECONDS)) if short else 0
-            report = Report(comm.rank, crew.collect(), wanted, crew.error is not None, ended)
+            pieces = joined(crew.collect(), depth)
+            report = Report(comm.rank, pieces, wanted, crew.error is not None, ended)
             wait_for(comm.isend(report, 0).Test)
             if ended:
                 return
@@ -78,6 +81,23 @@ def follow(comm: Any, crew: Crew) -> None:
             backlog.add(lease.spans, is_open=lease.more)
             if lease.stop or crew.stopped:
                 crew.stop()
+
+
+def joined(pieces: list[Piece], depth: int) -> list[Piece]:
+    """Join consecutive pieces, so that rank 0's work does not grow with the threads of a rank."""
+    runs: list[list[Piece]] = []
+    for piece in sorted(pieces, key=lambda piece: piece.start):
+        if not runs or runs[-1][-1].stop != piece.start:
+            runs.append([])
+        runs[-1].append(piece)
+    whole = []
+    for run in runs:
+        values = np.concatenate([piece.values for piece in run])
+        if depth > 1:  # Neighbours may each hold a part of one row.
+            rows = np.r_[tuple(piece.rows(depth) for piece in run)]
+            values = np.add.reduceat(values, np.unique(rows, return_index=True)[1], dtype=values.dtype)
+        whole.append(Piece(run[0].start, run[-1].stop, values))
+    return whole
 
 
 def _probe(comm: Any) -> Any:

@@ -65,8 +65,9 @@ class Driver:
             self.threads, seed = check_workers(workers), check_seed(rng)
             if overwrite and path is None:
                 raise ValueError("overwrite applies only with a file to write")
+        self._node_ranks = 1
         if self.comm is not None:
-            share = ranks.share_of_cores(self.comm)
+            self._node_ranks, share = ranks.share_of_node(self.comm)
             self.threads = share if workers == -1 else self.threads
         self._checkpoint: Checkpoint | None = None
         if path is not None and ranks.is_root(self.comm):
@@ -115,6 +116,11 @@ class Driver:
 
         return self._stage(name, by_row, shape, dtype, replicates)
 
+    def check_memory(self, what: str, size: float) -> None:
+        """Refuse `what` if this node cannot hold `size` bytes on each of its ranks."""
+        each = f" on each of {self._node_ranks} ranks" if self._node_ranks > 1 else ""
+        check_memory(what + each, size * self._node_ranks)
+
     def finish(self, fields: Mapping[str, Any]) -> None:
         """Write the job's file, if it has one: `fields`, the parameters and the seed."""
         with ranks.together(self.comm):
@@ -129,7 +135,7 @@ class Driver:
         with ranks.together(self.comm):
             if job != first:
                 raise ValueError(f"the ranks were given different jobs: {first} and {job}")
-            check_memory(f"a result of shape {shape}", math.prod(shape) * np.dtype(dtype).itemsize)
+            self.check_memory(f"a result of shape {shape}", math.prod(shape) * np.dtype(dtype).itemsize)
             values = np.zeros(shape, dtype)
             ledger = Ledger(name, values, depth, self._checkpoint)
         complete = False
@@ -137,7 +143,7 @@ class Driver:
             if self.comm is None:
                 self._run_alone(work, ledger)
             else:
-                self._run_on_ranks(work, ledger)
+                self._run_on_ranks(work, ledger, depth)
                 ranks.broadcast(self.comm, values)
             complete = True
         finally:
@@ -163,7 +169,7 @@ class Driver:
         if crew.error is not None:
             raise crew.error
 
-    def _run_on_ranks(self, work: Work, ledger: Ledger) -> None:
+    def _run_on_ranks(self, work: Work, ledger: Ledger, depth: int) -> None:
         private = self.comm.Dup()  # Keeps these messages apart from the caller's own.
         if private.rank == 0:
             threads = self.threads if private.size < MANY_RANKS else 0
@@ -171,6 +177,6 @@ class Driver:
             dispatch.lead(private, crew, ledger.record)
         else:
             crew = Crew(work, Backlog(is_open=True), self.threads, self.threads)
-            dispatch.follow(private, crew)
+            dispatch.follow(private, crew, depth)
         private.Free()
         ranks.agree(self.comm, crew.error)

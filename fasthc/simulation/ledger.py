@@ -80,10 +80,10 @@ class Ledger:
     def record(self, pieces: Iterable[Piece]) -> None:
         """Enter finished tasks, then save and show progress if it is time to."""
         spans = []
-        for start, stop, values in pieces:
-            rows = self._values[start // self._depth : (stop - 1) // self._depth + 1]
-            rows[...] = values if self._depth == 1 else rows + values
-            spans.append((start, stop))
+        for piece in pieces:
+            rows = self._values[piece.rows(self._depth)]
+            rows[...] = piece.values if self._depth == 1 else rows + piece.values
+            spans.append((piece.start, piece.stop))
         if spans:
             self._done = _merged(self._done + spans)
             if self._checkpoint and time.monotonic() > self._checkpoint.due:

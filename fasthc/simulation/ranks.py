@@ -129,13 +129,13 @@ def broadcast(comm: Any, values: NDArray[Any]) -> None:
         comm.Bcast(raw[start : start + 2**30])
 
 
-def share_of_cores(comm: Any) -> int:
-    """Return this rank's threads: each core of a node goes to one of the ranks that may use it."""
+def share_of_node(comm: Any) -> tuple[int, int]:
+    """Return the ranks on this node, and this one's threads: a core goes to one rank that may use it."""
     from mpi4py import MPI
 
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
     node = comm.Split_type(MPI.COMM_TYPE_SHARED)
-    share = deal_cores(node.allgather(cores), node.rank)
+    share = node.size, deal_cores(node.allgather(cores), node.rank)
     node.Free()
     return share
 

@@ -79,6 +79,7 @@ def errors(comm):
         "option": lambda: Driver(0, 0 if comm.rank == 1 else 1, comm),
         "shape": lambda: Driver(0, 1, comm).rows("rows", squares, (5 + comm.rank,)),
         "path": lambda: Driver(0, 1, comm, path=FOLDER / "absent" / "out.npz"),
+        "memory": lambda: Driver(0, 1, comm).rows("rows", squares, (10**14,)),
         "between": between_stages,
         "disk": full_disk,
     }

@@ -9,6 +9,8 @@ import pytest
 
 from fasthc._threads import usable_cores
 from fasthc.kernels.compiler import backend_name
+from fasthc.simulation.crew import Piece
+from fasthc.simulation.dispatch import joined
 from fasthc.simulation.driver import Driver
 from fasthc.simulation.ranks import deal_cores
 
@@ -42,6 +44,23 @@ def test_every_rank_gets_the_whole_result_and_one_seed(results):
 def test_a_slow_rank_gets_less_work(results):
     share = np.bincount(results[0]["workers"], minlength=3)
     assert 0 < share[1] < min(share[0], share[2])
+
+
+@pytest.mark.parametrize(
+    ("depth", "values", "expected"),
+    [
+        (1, [[9], [1, 2, 3], [4, 5]], [[1, 2, 3, 4, 5], [9]]),
+        (2, [[9], [1, 2], [4, 5]], [[1, 6, 5], [9]]),
+        (100, [[9], [1], [4]], [[5], [9]]),
+    ],
+)
+def test_a_rank_joins_its_consecutive_pieces(depth, values, expected):
+    pieces = [
+        Piece(*span, np.array(x)) for span, x in zip([(6, 7), (0, 3), (3, 5)], values, strict=True)
+    ]
+    found = joined(pieces, depth)
+    assert [piece[:2] for piece in found] == [(0, 5), (6, 7)]
+    assert [piece.values.tolist() for piece in found] == expected
 
 
 def test_rank_0_of_many_only_directs(results):
@@ -81,6 +100,7 @@ def test_cores_are_dealt_to_the_ranks_that_may_use_them(allowed, shares):
         ("option", "workers = 0"),
         ("shape", "the ranks were given different jobs"),
         ("path", "cannot be written"),
+        ("memory", "on each of 3 ranks needs 2,400,000.0 GB"),
         ("between", "KeyError: 'between'"),
         ("disk", "FileNotFoundError"),
     ],
