@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..kernels.methods import Method
+from ..laws import asymptotic
 from ..laws.null import NullDistribution
-from .asymptotic import asymptotic_cutoff
 from .maps import Floats
 
 RULES = ("level", "optimal", "asymptotic")
@@ -22,12 +22,18 @@ def ladder(
     if rule == "level":
         return critical(np.array([level]))
     if rule == "asymptotic":
-        return asymptotic_cutoff(statistic, n) + np.linspace(0, 1, rungs)
+        return _published(statistic, n) + np.linspace(0, 1, rungs)
     # Inverting the law at every rung would cost more than a small map. Tails vary: hence the arcsinh.
     knots = critical(LEVELS)
     place = np.linspace(0, len(knots) - 1, rungs)
     between = np.sinh(np.interp(place, np.arange(len(knots)), np.arcsinh(knots)))
     return np.maximum(between, knots[place.astype(int)])
+
+
+def _published(method: Method, n: int) -> float:
+    if method.formula in asymptotic.RULES["brownian_bridge"]:
+        return asymptotic.bridge_quantile(method.formula, method.alpha0, 0.05)
+    return asymptotic.iterated_logarithm(n)
 
 
 def exact_ladder(rule: str, level: Any, rungs: int, method: Method, n: int) -> tuple[Floats, Floats]:

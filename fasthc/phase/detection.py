@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike
 from .. import boundaries
 from .._checks import MAX_N, check_choice, check_count, check_number, pair_methods
 from ..kernels.methods import Method
+from ..laws import asymptotic
 from ..laws.null import has_exact_law
 from ..simulation import ranks
 from ..simulation.driver import Driver
 from ..simulation.sampler import LIKELIHOOD_RATIO, check_statistics, statistic_names
 from ..simulation.store import FilePath
-from . import asymptotic
 from .cells import Cells
 from .cutoffs import RULES
 from .exact import exact_errors
@@ -54,9 +54,8 @@ class PhaseDiagram(ErrorMap):
             curve = boundaries.sparse(np.maximum(beta, 0.5), self.sigma or 1.0)
             return np.where(np.greater_equal(beta, 0.5), curve, np.nan)[()]
         if self.alternative in ("greater", "less") and self.sigma == 1:
-            return np.where(np.less_equal(beta, 0.5), boundaries.dense(np.minimum(beta, 0.5)), np.nan)[
-                ()
-            ]
+            curve = boundaries.dense(np.minimum(beta, 0.5))
+            return np.where(np.less_equal(beta, 0.5), curve, np.nan)[()]
         return super().boundary(beta)
 
 
@@ -195,8 +194,9 @@ def _check_cutoff(
         raise ValueError(f"level = {level!r} does not apply with cutoff = {cutoff!r}")
     if cutoff == "asymptotic":
         check_count("with an asymptotic cut-off, n", n, asymptotic.SMALLEST_N, MAX_N)
+        formulas = set().union(*asymptotic.RULES.values())
         for each, name in zip(statistics, names, strict=True):
-            if each != LIKELIHOOD_RATIO and getattr(each, "formula", None) not in asymptotic.FORMULAS:
+            if each != LIKELIHOOD_RATIO and getattr(each, "formula", None) not in formulas:
                 raise ValueError(f"method = {name!r} has no asymptotic cut-off; HC and CsCsHM have")
     return None
 

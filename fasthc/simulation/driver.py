@@ -154,7 +154,7 @@ class Driver:
         backlog = Backlog(ledger.missing())
         threads = max(1, min(self.threads, backlog.size))
         crew = Crew(work, backlog, threads, takers=threads)
-        if threads == 1:
+        if threads == 1 and self._checkpoint is None:  # Else a slow disk would hold up the work.
             for piece in crew.pieces():
                 ledger.record([piece])
             return

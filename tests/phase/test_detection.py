@@ -4,6 +4,10 @@ from scipy import optimize, special, stats
 
 import fasthc
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, boundaries, phase_diagram
+from fasthc._checks import check_method
+from fasthc.laws.power import powers
+from fasthc.phase.cutoffs import exact_ladder
+from fasthc.phase.exact import SEARCHES
 
 SMALL = ([0.55, 0.8], [0.1, 0.4, 0.9])
 METHODS = ["hc", "hc_plus", "cscshm1", "berk_jones"]
@@ -102,6 +106,16 @@ def test_asymptotic_cutoffs_lie_within_1_of_the_published_ones():
     delta = diagram.critical_value[:, 0] - np.c_[tau]
     assert delta[:, 1] == pytest.approx(1, abs=0.01)  # A strong signal wants the highest.
     assert (delta[:, 0] > -0.01).all() and (delta[:, 0] < 0.9).all()
+
+
+@pytest.mark.parametrize("rule", ["optimal", "asymptotic"])
+@pytest.mark.parametrize("n", [4, 1000])
+def test_the_search_finds_the_best_rung(rule, n):
+    diagram, method = phase_diagram(n, "hc_plus", grid=SMALL, cutoff=rule), check_method("hc_plus", 0.5)
+    cutoffs, type_i = exact_ladder(rule, None, SEARCHES[rule][0], method, n)
+    for (i, j), error in np.ndenumerate(diagram.error):
+        models = [NormalMixture.from_phase(n, diagram.beta[i], diagram.r[j])] * len(cutoffs)
+        assert error == pytest.approx(np.min(type_i + 1 - powers(models, method, cutoffs)) / 2, abs=1e-9)
 
 
 @pytest.mark.parametrize("options", [{}, {"df": 4}])
