@@ -4,15 +4,15 @@ The pieces are fitted to points (cdf, p-value) computed forwards from scores, so
 solved, and each is shortened until it is right to `tolerance`.
 """
 
-from math import inf, sqrt, tanh
+from math import inf, log, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from .compiler import OutFloats, OutInts, OutMatrix, bits_to_float, float_to_bits, inline, kernel
-from .mixtures import CHI_SQUARE, FOLDED_NORMAL, Mixture, blend, log_likelihood_ratio, null_tail
+from .mixtures import CHI_SQUARE, Mixture, blend, log_likelihood_ratio, null_tail
 
-START, RATE, COEFFICIENTS, PIECE_SIZE = 0, 1, 2, 10  # The columns of a piece.
+START, RATE, COEFFICIENTS, BEND, BEND_RATE, PIECE_SIZE = 0, 1, 2, 10, 11, 12  # The columns of a piece.
 MOST_PIECES = 8192
 SCORES, CDF, VALUES = range(3)
 POINTS = 9  # Eight fix a piece, and the one in the middle, which comes last, checks it.
@@ -26,9 +26,6 @@ class Quantiles(NamedTuple):
 
     pieces: OutMatrix  # In order, and then a row that starts at infinity.
     guide: OutInts  # The piece in which each cell starts.
-    # The function is convex or concave below the first of these points, and above the second.
-    turn_low: float
-    turn_high: float
 
 
 class Fit(NamedTuple):
@@ -52,10 +49,8 @@ def evaluate(piece: OutFloats, u: float) -> float:
 
 
 @inline
-def quantile(table: Quantiles, u: float) -> float:
-    """Return the packed p-value at which the model's cdf is `u`."""
-    if len(table.pieces) == 0:
-        return u
+def piece_at(table: Quantiles, u: float) -> int:
+    """Return the number of the piece that holds `u`."""
     cell = max((float_to_bits(u) >> CELL_SHIFT) - FIRST_CELL, 0)
     first, last = table.guide[cell], table.guide[cell + 1]
     while last > first + 1:
@@ -64,7 +59,17 @@ def quantile(table: Quantiles, u: float) -> float:
             first = middle
         else:
             last = middle
-    return evaluate(table.pieces[first + int(u >= table.pieces[first + 1, START])], u)
+    return first + int(u >= table.pieces[first + 1, START])
+
+
+@inline
+def bend_to(piece: OutFloats, u: float) -> float:
+    """Return a quarter of all the rises in the logarithm of the table's slope up to `u`, or more.
+
+    Where slopes differ by a factor of at most exp(4b), a cdf exceeds its chord by at most a fraction
+    tanh(b) < b of the mass. So the difference between two points bounds that fraction, unless NaN.
+    """
+    return piece[BEND] + piece[BEND_RATE] * (u - piece[START])
 
 
 def tolerance(fit: Fit, u: float) -> float:
@@ -158,32 +163,35 @@ def fit_mixture(fit: Fit, mixture: Mixture, oracle: Mixture) -> int:
     return count
 
 
+def put_bends(pieces: OutMatrix) -> None:
+    """Fill in what `bend_to` reads, from bounds on each polynomial's derivatives over [0, 1]."""
+    total, last_value, last_slope = 0.0, 0.0, inf
+    for i in range(len(pieces) - 1):
+        piece, terms = pieces[i], pieces[i][COEFFICIENTS:]
+        value, slope, flattest, sharpest = terms[0] + terms[1], terms[1], terms[1], 0.0
+        for j in range(2, POINTS - 1):
+            value, slope = value + terms[j], slope + j * terms[j]
+            flattest += j * min(terms[j], 0.0)
+            sharpest += j * (j - 1) * max(terms[j], 0.0)
+        if flattest > 1e-3 * sharpest and terms[0] > 0.0 and value <= 1.0:
+            joins = bool(abs(terms[0] - last_value) <= 1e-14 * terms[0])
+            total += 0.25 * max(log(terms[1] * piece[RATE] / last_slope), 0.0) if joins else 1.0
+            piece[BEND], piece[BEND_RATE] = total, 0.25 * sharpest / flattest * piece[RATE]
+            total, last_value, last_slope = (
+                total + 0.25 * sharpest / flattest,
+                value,
+                slope * piece[RATE],
+            )
+        else:  # An atom, or p-values that are packed as logarithms.
+            piece[BEND], piece[BEND_RATE], last_value = nan, 0.0, 0.0
+
+
 @kernel
-def fill_guide(pieces: OutMatrix, guide: OutInts) -> None:
-    """Note the piece in which each cell starts."""
-    piece, guide[0] = 0, 0
-    for cell in range(1, len(guide)):
-        while pieces[piece + 1, START] <= bits_to_float((cell + FIRST_CELL) << CELL_SHIFT):
+def finish(table: Quantiles) -> None:
+    """Fill in the bends and the guide of a table whose pieces are fitted."""
+    put_bends(table.pieces)
+    piece, table.guide[0] = 0, 0
+    for cell in range(1, len(table.guide)):
+        while table.pieces[piece + 1, START] <= bits_to_float((cell + FIRST_CELL) << CELL_SHIFT):
             piece += 1
-        guide[cell] = piece
-
-
-@kernel
-def inflection(mixture: Mixture) -> float:
-    """Return the cdf at the score where the likelihood ratio turns, or −1 if it is monotone."""
-    variance = mixture.spread * mixture.spread
-    if mixture.family == CHI_SQUARE or variance == 1.0:
-        return -1.0
-    score = mixture.shift / (1.0 - variance)
-    if mixture.family == FOLDED_NORMAL:  # There z = score·tanh(μz/σ²), if that has a positive root.
-        if not score * mixture.shift > variance:
-            return -1.0
-        low, high = 0.0, score
-        for _ in range(60):
-            z = 0.5 * (low + high)
-            if z < score * tanh(mixture.shift * z / variance):
-                low = z
-            else:
-                high = z
-        score = high
-    return blend(mixture, null_tail(mixture, score), score)
+        table.guide[cell] = piece

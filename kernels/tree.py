@@ -9,7 +9,7 @@ A batch of replicates is searched together, a generation of intervals at a time,
 that vectorise or at least have no unpredictable branch.
 """
 
-from math import inf, log
+from math import inf, log, nan
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -42,7 +42,7 @@ from .methods import (
     wobble,
 )
 from .packed import pack_statistic, unpack_statistic
-from .quantiles import Quantiles, quantile
+from .quantiles import Quantiles, bend_to, evaluate, piece_at
 
 # By the DKW inequality, m variates in an interval outrun their expected count somewhere in it by
 # over √(15m) with a chance under e⁻³⁰. That is the search's only source of error.
@@ -57,7 +57,7 @@ FRAMES = 64  # A double tells variates apart for 52 halvings.
 # intervals from point i and from point i + ROW, each to the point ROW further on.
 ROW = CHUNK + 40  # The padding keeps the columns out of each other's cache lines.
 COUNT, U, P, EXCESS, SCALE, BEND = range(0, 18 * ROW, 3 * ROW)  # COUNT variates are below U.
-KEY, SLOT, BAR, VERDICT, FRAME_SIZE = range(17 * ROW, 22 * ROW, ROW)  # SLOT: which of the batch.
+KEY, SLOT, BAR, VERDICT, FRAME_SIZE = range(18 * ROW, 23 * ROW, ROW)  # SLOT: which of the batch.
 KEEP_LEFT, KEEP_RIGHT, EVALUATE = 1, 2, 4  # The bits of a verdict.
 # Row f lists the halves in frame f that matter; the last row holds the stack of frames in use.
 Halves = Annotated[NDArray[np.uint32], Array("uint32", 2, readonly=False)]
@@ -107,7 +107,7 @@ def gather(source: OutFloats, halves: Indices, frame: OutFloats) -> None:
         frame[KEY + i], frame[SLOT + i] = bits_to_float(int(key)), source[uint64(SLOT) + parent]
         below, through = source[COUNT + j], source[COUNT + ROW + j]
         frame[COUNT + i], frame[COUNT + 2 * ROW + i] = below, through
-        for column in range(U, BEND, 3 * ROW):
+        for column in range(U, KEY, 3 * ROW):
             frame[column + i], frame[column + 2 * ROW + i] = source[column + j], source[column + ROW + j]
         frame[COUNT + ROW + i] = float(heads(key, int(through - below)))
 
@@ -120,8 +120,11 @@ def place(table: Quantiles, last: float, frame: OutFloats, count: int) -> None:
         u = low + (high - low) * (fraction if lone else 0.5)
         rank, below = min(frame[COUNT + 2 * ROW + i], last), frame[COUNT + i] + frame[COUNT + ROW + i]
         frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = rank if lone else below, u, u
+        frame[BEND + ROW + i] = 0.0
     for i in range(min(count, CHUNK) if len(table.pieces) else 0):
-        frame[P + ROW + i] = quantile(table, frame[U + ROW + i])
+        u = frame[U + ROW + i]
+        piece = table.pieces[piece_at(table, u)]
+        frame[P + ROW + i], frame[BEND + ROW + i] = evaluate(piece, u), bend_to(piece, u)
 
 
 @inline
@@ -207,23 +210,6 @@ def halve(search: Search, table: Quantiles, frame: OutFloats, count: int) -> Non
         search.bars[slot] = max(search.bars[slot], frame[BAR + i])
 
 
-def fill_bends(table: Quantiles, frame: OutFloats, count: int) -> None:
-    """Bound by what fraction of each half's mass the model's cdf exceeds its chord there.
-
-    A convex quantile function lies above the other half's chord, extended.
-    """
-    for i in range(min(count, CHUNK)):
-        left, middle, right = frame[P + i], frame[P + ROW + i], frame[P + 2 * ROW + i]
-        first, second = middle - left, right - middle
-        turns = (frame[U + i] <= table.turn_high) & (table.turn_low <= frame[U + 2 * ROW + i])
-        known = bool((left >= 0.0) & (right <= 1.0) & (min(first, second) > 0.0) & (not turns))
-        gap = max(second - first, 0.0)
-        frame[BEND + i], frame[BEND + ROW + i] = (
-            gap / first if known else 1.0,
-            gap / second if known else 1.0,
-        )
-
-
 @inline
 def headroom(search: Search, shape: int, bar: float, frame: OutFloats, j: int) -> float:
     """Return how far the count at point `j` can surely rise before the objective passes `bar`."""
@@ -235,7 +221,7 @@ def headroom(search: Search, shape: int, bar: float, frame: OutFloats, j: int) -
 
 
 @inline
-def matters(search: Search, shape: int, bent: bool, bar: float, frame: OutFloats, j: int) -> bool:
+def matters(search: Search, shape: int, bar: float, frame: OutFloats, j: int) -> bool:
     """Tell whether the half from point `j` might hold the maximum."""
     below, through = frame[COUNT + j], frame[COUNT + ROW + j]
     size = through - below
@@ -244,28 +230,29 @@ def matters(search: Search, shape: int, bent: bool, bar: float, frame: OutFloats
         p = max(frame[P + j], search.least)
         return in_range and ceiling(search.formula, min(through, search.last), search.n, p) >= bar
     level = lowered(search, shape, bar, frame, j)
-    at_left, bend = headroom(search, shape, level, frame, j), frame[BEND + j] * size
+    at_left = headroom(search, shape, level, frame, j)
+    bend = (frame[BEND + ROW + j] - frame[BEND + j]) * size
     # The counts stay under a line. Where the objective is at most a bar ≥ 0 is a convex region,
     # so the line is in it if both its ends are.
-    room = min(at_left, headroom(search, shape, level, frame, j + ROW)) - (bend if bent else 0.0)
+    room = min(at_left, headroom(search, shape, level, frame, j + ROW)) - bend
     unlikely = bool((room * abs(room) > DKW * size) & (bar >= 0.0))
     return bool(in_range & (at_left <= size) & (not unlikely))
 
 
 @inline
-def judge(search: Search, shape: int, bent: bool, frame: OutFloats, count: int) -> None:
+def judge(search: Search, shape: int, frame: OutFloats, count: int) -> None:
     """Give each interval its verdict."""
     for i in range(min(count, CHUNK)):
         bar, lone, counts = frame[BAR + i], is_lone(frame, i), bool(frame[P + ROW + i] > search.least)
-        halves = KEEP_LEFT * int(matters(search, shape, bent, bar, frame, i))
-        halves |= KEEP_RIGHT * int(matters(search, shape, bent, bar, frame, i + ROW))
+        halves = KEEP_LEFT * int(matters(search, shape, bar, frame, i))
+        halves |= KEEP_RIGHT * int(matters(search, shape, bar, frame, i + ROW))
         close = bar * frame[SCALE + ROW + i] - frame[EXCESS + ROW + i] < 1e-3  # Allows for rounding.
         none_count = (not counts) & (frame[COUNT + ROW + i] >= search.last)
         wanted = EVALUATE * int((lone & counts & close) | none_count)
         frame[VERDICT + i] = bits_to_float(wanted | (0 if lone else halves))
 
 
-def evaluate(search: Search, frame: OutFloats, i: int) -> None:
+def enter(search: Search, frame: OutFloats, i: int) -> None:
     """Enter the objective at an interval's middle, and raise the bar to it."""
     slot, scale = slot_of(frame, i), frame[SCALE + ROW + i]
     counts = bool(frame[P + ROW + i] > search.least)
@@ -280,26 +267,23 @@ def evaluate(search: Search, frame: OutFloats, i: int) -> None:
             )
 
 
-def sift(search: Search, table: Quantiles, frame: OutFloats, count: int, halves: Indices) -> int:
+def sift(search: Search, frame: OutFloats, count: int, halves: Indices) -> int:
     """Evaluate the variates that may be maxima, list the halves that matter, and return how many."""
-    bent = bool(len(table.pieces) > 0)
-    if bent:
-        fill_bends(table, frame, count)
     for i in range(min(count, CHUNK)):
         frame[BAR + i] = search.bars[slot_of(frame, i)]
     if search.shape == STRAIGHT:
-        judge(search, STRAIGHT, bent, frame, count)
+        judge(search, STRAIGHT, frame, count)
     elif search.shape == WOBBLY:
-        judge(search, WOBBLY, bent, frame, count)
+        judge(search, WOBBLY, frame, count)
     elif search.shape == CURVED:
-        judge(search, CURVED, bent, frame, count)
+        judge(search, CURVED, frame, count)
     else:
-        judge(search, UNKNOWN, bent, frame, count)
+        judge(search, UNKNOWN, frame, count)
     kept = 0
     for i in range(min(count, CHUNK)):
         verdict = float_to_bits(frame[VERDICT + i])
         if verdict >= EVALUATE:
-            evaluate(search, frame, i)
+            enter(search, frame, i)
         halves[uint64(kept)] = i
         kept += verdict & KEEP_LEFT
         halves[uint64(kept)] = i + ROW
@@ -309,14 +293,14 @@ def sift(search: Search, table: Quantiles, frame: OutFloats, count: int, halves:
 
 def plant(search: Search, table: Quantiles, key: uint64, start: int, frame: OutFloats) -> None:
     """Make the whole of (0, 1) the left half of one interval for each replicate."""
-    top = inf if len(table.pieces) else 1.0
+    top, bend = inf if len(table.pieces) else 1.0, nan if len(table.pieces) else 0.0
     excess, scale = far_tangent(search.formula, search.n, search.n, top)
     for i in range(len(search.bars)):
         frame[KEY + i], frame[SLOT + i] = bits_to_float(int(subkey(key, start + i))), bits_to_float(i)
         frame[COUNT + i], frame[U + i], frame[P + i] = 0.0, 0.0, -inf
         frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = search.n, 1.0, top
-        frame[EXCESS + i], frame[SCALE + i] = 0.0, 1e-300
-        frame[EXCESS + ROW + i], frame[SCALE + ROW + i] = excess, scale
+        frame[EXCESS + i], frame[SCALE + i], frame[BEND + i] = 0.0, 1e-300, bend
+        frame[EXCESS + ROW + i], frame[SCALE + ROW + i], frame[BEND + ROW + i] = excess, scale, bend
 
 
 def descend_edge(
@@ -347,7 +331,7 @@ def search_batch(search: Search, table: Quantiles, frames: OutMatrix, halves: Ha
     for i in range(FRAMES):
         stack[i] = i
     count = descend_edge(search, table, frames[1], frames[0], halves[0])
-    waiting[0] = sift(search, table, frames[0], count, halves[0])
+    waiting[0] = sift(search, frames[0], count, halves[0])
     while depth > 0 or waiting[0] > 0:
         this, following, stop = int(stack[depth]), int(stack[depth + 1]), int(waiting[depth])
         start = max(stop - CHUNK, 0)
@@ -358,7 +342,7 @@ def search_batch(search: Search, table: Quantiles, frames: OutMatrix, halves: Ha
         else:  # This frame is free again, and two in turn stay in the cache.
             stack[depth], stack[depth + 1] = following, this
         halve(search, table, frames[following], stop - start)
-        waiting[depth] = sift(search, table, frames[following], stop - start, halves[following])
+        waiting[depth] = sift(search, frames[following], stop - start, halves[following])
         depth -= int(depth > 0 and waiting[depth] == 0)
 
 

@@ -58,7 +58,7 @@ class Sampler:
     def __init__(
         self, model: Model, statistics: Sequence[Statistic], seed: int, null: bool = False
     ) -> None:
-        self._model, self._statistics, self._seed, self._null = model, statistics, seed, null
+        self._model, self._statistics, self._key, self._null = model, statistics, np.uint64(seed), null
         if LIKELIHOOD_RATIO in statistics:
             if not isinstance(model, KernelMixture):
                 raise ValueError(
@@ -77,52 +77,48 @@ class Sampler:
         Values under `low` come back as −∞ and those over `high` as +∞, which is quicker. Each bound
         is one number, or one for each statistic.
         """
-        out, limits = (
-            np.empty((len(self._statistics), stop - start)),
-            np.empty((2, len(self._statistics))),
-        )
+        out = np.empty((len(self._statistics), stop - start))
+        limits = np.empty((2, len(out)))
         limits[0], limits[1] = low, high
         if not isinstance(self._model, MixtureModel):
             self._score_drawn(self._model, start, out)
-            whole = list(range(len(out)))
         else:
-            whole = []
-            for i, each in enumerate(self._statistics):
+            for each, row, *window in zip(self._statistics, out, *limits.tolist(), strict=True):
                 if isinstance(each, Method):
-                    self._search(each, self._model.n, start, limits[0, i], limits[1, i], out[i])
-                else:
-                    whole.append(i)
-            if whole:
+                    self._search(each, self._model.n, start, window, row)
+                elif each == LIKELIHOOD_RATIO:
+                    self._sum_ratios(self._model.n, start, row)
+            if any(map(callable, self._statistics)):
                 self._score_expanded(self._model.n, start, out)
-        for i in whole:
-            out[i, out[i] < limits[0, i]], out[i, out[i] > limits[1, i]] = -np.inf, np.inf
+        for each, row, least, most in zip(self._statistics, out, *limits, strict=True):
+            if not (isinstance(each, Method) and isinstance(self._model, MixtureModel)):
+                row[row < least], row[row > most] = -np.inf, np.inf
         return out
 
-    def _search(self, method: Method, n: int, start: int, low: float, high: float, out: Floats) -> None:
+    def _search(self, method: Method, n: int, start: int, window: list[float], out: Floats) -> None:
         """Fill in a statistic without drawing the samples."""
-        shape, key = shape_of(method.formula), np.uint64(self._seed)
-        tree.fill_statistics(method, shape, n, low, high, self._table, key, start, *_scratch(), out)
+        shape, (low, high) = shape_of(method.formula), window
+        tree.fill_statistics(
+            method, shape, n, low, high, self._table, self._key, start, *_scratch(), out
+        )
+
+    def _sum_ratios(self, n: int, start: int, out: Floats) -> None:
+        """Fill in the oracle's statistic."""
+        if self._ratios is None:  # The model has no signals.
+            out[:] = 0.0
+            return
+        queue, spare = np.empty(samples.QUEUE_SIZE, np.int64), np.empty((3, samples.LONGEST))
+        samples.fill_ratios(*self._ratios, float(not self._null), n, self._key, start, queue, spare, out)
 
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
-        """Fill in the statistics that need the whole of each sample."""
-        block = np.empty((min(max(1, BLOCK // n), max(1, out.shape[1])), n))
-        queue, spare = np.empty((n + 4, 4), np.int64), np.empty((2, n))
-        for first in range(0, out.shape[1], len(block)):
-            u = block[: out.shape[1] - first]
-            samples.fill_uniforms(np.uint64(self._seed), start + first, queue, u)
-            for each, row in zip(self._statistics, out[:, first : first + len(u)], strict=True):
+        """Fill in a user's statistics. Each gets a sample of its own, to keep or to spoil."""
+        queue, rows = np.empty(samples.QUEUE_SIZE, np.int64), max(1, BLOCK // n)
+        for first in range(0, out.shape[1], rows):
+            block = np.empty((min(rows, out.shape[1] - first), n))
+            samples.fill_samples(self._table, self._key, start + first, queue, block)
+            for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
                 if callable(each):
-                    row[:] = [_score(each, self._pvalues(variates)) for variates in u]
-                elif each == LIKELIHOOD_RATIO and self._ratios:
-                    samples.sum_ratios(*self._ratios, float(not self._null), u, spare, row)
-                elif each == LIKELIHOOD_RATIO:  # The model has no signals.
-                    row[:] = 0.0
-
-    def _pvalues(self, variates: Floats) -> Floats:
-        p = variates.copy()
-        if self._table is not tables.UNIFORM:
-            samples.fill_pvalues(self._table, variates, p)
-        return p
+                    row[:] = [_score(each, p) for p in block.copy()]
 
     def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
         """Fill in the statistics of the samples that a user's function draws."""
@@ -130,7 +126,7 @@ class Sampler:
 
         names = {each: _name_of(each) for each in self._statistics if isinstance(each, Method)}
         for column in range(out.shape[1]):
-            stream = np.random.SeedSequence(self._seed, spawn_key=(start + column,))
+            stream = np.random.SeedSequence(int(self._key), spawn_key=(start + column,))
             p = _check_sample(draw(np.random.default_rng(stream)), start + column)
             for i, each in enumerate(self._statistics):
                 if isinstance(each, Method):

@@ -11,7 +11,7 @@ from ..kernels.quantiles import FRACTIONS, MOST_PIECES, Fit, Quantiles
 from ..kernels.tails import normal_tail
 from .models import KernelMixture, MixtureModel
 
-UNIFORM = Quantiles(np.empty((0, quantiles.PIECE_SIZE)), np.empty(0, np.int64), -1.0, -1.0)
+UNIFORM = Quantiles(np.empty((0, quantiles.PIECE_SIZE)), np.empty(0, np.int64))
 NO_ORACLE = Mixture(0, 0.0, 0.0, 1.0)
 LARGEST_Z = 37.0  # Its p-value is near 10⁻³⁰⁰, as far as SciPy's distributions are followed.
 
@@ -19,10 +19,8 @@ LARGEST_Z = 37.0  # Its p-value is near 10⁻³⁰⁰, as far as SciPy's distrib
 def pvalue_table(model: MixtureModel) -> Quantiles:
     """Return the quantile function of a model's packed p-values."""
     if isinstance(model, KernelMixture):
-        if (mixture := model.record).epsilon == 0:
-            return UNIFORM
-        turn = quantiles.inflection(mixture)
-        return _mixture_table(model.n, mixture, NO_ORACLE)._replace(turn_low=turn, turn_high=turn)
+        mixture = model.record
+        return _mixture_table(model.n, mixture, NO_ORACLE) if mixture.epsilon else UNIFORM
     if model == model.null:
         return UNIFORM
     return _table(model.n, 1.0, 1e3, lambda fit: _fit_cdf(fit, model))
@@ -49,9 +47,9 @@ def _table(n: int, epsilon: float, slack: float, fill: Callable[[Fit], int]) -> 
         slack *= 16  # The model's own rounding error is above the tolerance.
         if slack > 1e7:
             raise ValueError("the model's distribution function is too inaccurate to simulate from")
-    pieces, guide = pieces[:rows].copy(), np.empty(quantiles.GUIDE_SIZE, np.int64)
-    quantiles.fill_guide(pieces, guide)
-    return Quantiles(pieces, guide, 0.0, 1.0)
+    table = Quantiles(pieces[:rows].copy(), np.empty(quantiles.GUIDE_SIZE, np.int64))
+    quantiles.finish(table)
+    return table
 
 
 def _fit_cdf(fit: Fit, model: MixtureModel) -> int:

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture
-from fasthc.kernels import mixtures, samples
+from fasthc.kernels import mixtures, quantiles, samples
 from fasthc.simulation import tables
 
 
@@ -24,8 +24,8 @@ def random_models(count):
 def worst_error(model):
     """The largest error in the expected count below a p-value, in standard deviations of that count."""
     u = np.sort([*np.geomspace(1e-9 / model.n, 0.5, 1500), *np.linspace(0.001, 0.999, 1500)])
-    p = np.empty_like(u)
-    samples.fill_pvalues(tables.pvalue_table(model), u, p)
+    p = u.copy()
+    samples.to_pvalues(tables.pvalue_table(model), p)
     inside = (p > 1e-290) & (p < 1 - 1e-6)  # Elsewhere a plain double loses the p-value.
     return np.max((abs(model.cdf(p) - u) / np.sqrt(u * (1 - u) / model.n))[inside], initial=0)
 
@@ -61,7 +61,7 @@ def test_so_is_that_of_scipys_distributions(noise, signal, tail):
     ],
 )
 def test_extreme_models_have_rising_tables(model):
-    pieces = tables.pvalue_table(model).pieces[:-1]
+    pieces = tables.pvalue_table(model).pieces[:-1, : quantiles.BEND]
     assert np.isfinite(pieces).all()
     assert (np.diff(pieces[:, 0]) > 0).all()
     assert (np.diff(pieces[:, 2]) >= -1e-9 * abs(pieces[1:, 2])).all()
