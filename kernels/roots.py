@@ -1,11 +1,10 @@
 """The root of a rising function, by secant steps inside a bracket. The caller owns the loop."""
 
-from math import copysign, expm1, inf, log1p, nan
+from math import asinh, copysign, expm1, inf, log1p, nan, sinh
 from typing import NamedTuple
 
 from .compiler import inline
 from .packed import HUGE, LOG_HUGE, pack_log_statistic, unpack_log_statistic
-from .search import pivot
 
 LARGEST = 1.7e308
 
@@ -42,7 +41,8 @@ def advance(root: Root, value: float) -> Root:
         reach = 1.0 + abs(x) * (1.0 + abs(x))  # A nearly flat secant says little about the distance.
         return Root(min(max(guess, x - reach), x + reach), slope, low, high, x, value, not first)
     if -inf < low and high < inf:
-        middle = pivot(low, high) if high - low > 1e4 else 0.5 * (low + high)
+        wide = high - low > 1e4 + min(abs(low), abs(high))  # Then halve the exponents.
+        middle = sinh(0.5 * (asinh(low) + asinh(high))) if wide else 0.5 * low + 0.5 * high
         return Root(middle, root.slope, low, high, x, value, False)
     step = 1.0 if first else abs(x - root.x)
     stride = copysign(max(step * (4.0 + step), 0.1 + 1e-3 * abs(x)), -value)

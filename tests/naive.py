@@ -121,3 +121,30 @@ def block_strength(X, y, members):
     direction = np.linalg.pinv(covariance, 1e-12, hermitian=True) @ gap
     rank = np.linalg.matrix_rank(covariance, 1e-12, hermitian=True)
     return len(first) * len(second) / len(X) * gap @ direction, rank, direction
+
+
+def boundary(t, n, method, alpha0):
+    """At each rank, the largest p-value whose objective reaches t, by bisection of its log odds."""
+    i = np.arange(1, last_rank(n, method, alpha0) + 1)
+    low, high = np.full(i.size, -750.0), np.full(i.size, 36.0)
+    for _ in range(64):
+        middle = (low + high) / 2
+        reached = formula(method, i, n, special.expit(middle)) >= t
+        low, high = np.where(reached, middle, low), np.where(reached, high, middle)
+    return special.expit(low)
+
+
+def sf(t, n, method="hc", alpha0=0.5, cdf=lambda p: p):
+    """P(T ≥ t), as a sum over the first rank that reaches t. No term is negative."""
+    plus = method.endswith("_plus")
+    bounds = cdf(np.maximum(boundary(t, n, method, alpha0), plus / n))
+    k, cut = len(bounds), min(cdf(np.array([1 / n]))[0], 1 - 1e-16) if plus else 0.0
+    skipped = stats.binom.pmf(np.arange(k), n, cut)  # Rank i + 1 is the first to count.
+    total = stats.binom.sf(k - 1, n, cut) * (t <= statistic(np.zeros(k), method, alpha0, n))
+    state, before = np.zeros(0), 0.0  # The chance of each count up to the last bound, with no crossing.
+    for i, bound in enumerate(np.minimum(bounds, 1 - 1e-16)):
+        counts, starts = np.r_[0:i, i], np.r_[np.full(i, before), cut]
+        state, chance = np.r_[state, skipped[i]], np.maximum(bound - starts, 0) / (1 - starts)
+        total += state @ stats.binom.sf(i - counts, n - counts, chance)
+        state, before = stats.binom.pmf(counts[:, None] - counts, n - counts, chance) @ state, bound
+    return total

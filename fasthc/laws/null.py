@@ -92,14 +92,16 @@ def log_pvalues(method: Method, n: NDArray[np.int64], packed: Values, workers: i
 
 def critical_value(method: Method, n: int, level: float) -> float:
     """Return the least packed t with P(T ≥ t) ≤ `level`."""
-    t = null_isf(method, n, log(level), *workspace())
-    if is_folded(method, n, t):
+    low, high = folded_range(method, n)
+    if low < high:
         from scipy.optimize import brentq
 
-        return brentq(
-            lambda x: folded_sf(method, n, x) - level, *np.add(folded_range(method, n), (-1, 1))
-        )
-    return t
+        def surplus(t: float) -> float:
+            return float(_at_size(method, n, np.array([t]))[0]) - log(level)
+
+        if surplus(high) < 0 < surplus(low):
+            return brentq(surplus, low, high)
+    return null_isf(method, n, log(level), *workspace())
 
 
 def _checked(name: str, x: ArrayLike, low: float, high: float, ends: str) -> Values:
