@@ -15,6 +15,8 @@ NEVER, ALWAYS, AUTO = range(3)
 # rounding alone, as do a fold's scores by subtraction and by a fit of its own.
 TIE = 1.0 - 1e-9
 FEWEST_TO_STANDARDISE = 100  # Among fewer features, most need not be noise.
+LARGEST_SPREAD = 3.0  # Nor are they beyond this spread, unless it comes from a few large scores.
+SIGNIFICANT = 2.0
 LARGEST_SHIFT = 0.5  # A mean beyond this many standard deviations is signal, not an offset.
 
 
@@ -52,6 +54,12 @@ def standardise(scores: OutFloats, spread: Floats, varying: int, mode: int) -> b
     variance = squares / varying - mean * mean
     if variance <= 1e-12 * mean * mean:  # All the scores are equal.
         return False
+    if mode == AUTO and variance > LARGEST_SPREAD * LARGEST_SPREAD:
+        significant = 0
+        for j in range(len(scores)):
+            significant += int(abs(scores[j]) > SIGNIFICANT)
+        if 2 * significant > varying:
+            return False
     if mode == AUTO and abs(mean) > LARGEST_SHIFT * sqrt(variance):
         mean = 0.0
     factor = 1.0 / sqrt(variance)

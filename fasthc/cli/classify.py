@@ -1,7 +1,6 @@
 """``fasthc classify``: a classifier's cross-validated error on a table, and its features."""
 
 import argparse
-import os
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ from .._checks import check_count
 from ..detection.scores import ALTERNATIVES
 from ..selection.rules import RULES, check_rule
 from ..selection.two_class import WEIGHTINGS
-from ..simulation.store import check_writable
-from .output import write_csv
+from .output import check_output, write_csv
 from .report import Report, aligned
 from .samples import Samples, read_samples
 
 FORMAT_VERSION = 1
-FOLDS = 10
+FOLDS, REPEATS = 10, 20
 SHOWN = 20  # Features in the summary.
 STANDARDIZE = {"auto": "auto", "yes": True, "no": False}
 
@@ -27,15 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", metavar="FILE", help="a table with a row for each sample, or - for standard input")
     add("--label", metavar="COLUMN", required=True, help="the column of classes, or its number")
     add("--ignore", metavar="COLUMN", action="append", default=[], help="leave out a column; repeatable")
+    add("--block-size", type=int, metavar="N", help="select blocks of up to N correlated features")
     add("--rule", choices=RULES, default="hc2008", metavar="NAME", help="%(choices)s (default: hc2008)")
     add("--alpha0", type=float, help="for a method, the largest share selected (default: 0.1)")
     add("--level", type=float, help="for bh, lfdr and sun_cai (default: 0.05)")
     add("--weights", choices=WEIGHTINGS, help="of the selected features (default: soft)")
-    add("--standardize", choices=STANDARDIZE, help="the scores, across features (default: auto)")
+    add("--standardize", choices=STANDARDIZE, default="auto", help="the scores (default: auto)")
     add("--alternative", choices=ALTERNATIVES, help="greater: in the later class (default: two-sided)")
     add("--folds", type=int, help="of cross-validation (default: 10, or the smallest class's size)")
-    add("--repeats", type=int, default=20, help="of cross-validation (default: 20)")
-    add("--seed", type=int, default=0, help="of the folds (default: 0)")
+    add("--repeats", type=int, help="of cross-validation (default: 20, or 1 with --block-size)")
+    add("--seed", type=int, default=0, help="of the folds and the search for blocks (default: 0)")
     add("--workers", type=int, default=-1, help="threads (default: every core)")
     add("--out", metavar="FILE", help="write a row for each selected feature, as .csv or .tsv")
 
@@ -46,17 +45,14 @@ def run(arguments: argparse.Namespace) -> Report:
 
     from sklearn.model_selection import RepeatedStratifiedKFold  # isort: skip
 
-    estimator = _estimator(arguments, learn)
-    repeats = check_count("--repeats", arguments.repeats, 1, 10**6)
     seed = check_count("--seed", arguments.seed, 0, 2**32 - 1)
+    estimator = _estimator(arguments, learn)
+    # Finding blocks takes seconds in each fold, and spreads over the threads by itself.
+    repeats, workers = (REPEATS, arguments.workers) if arguments.block_size is None else (1, 1)
+    if arguments.repeats is not None:
+        repeats = check_count("--repeats", arguments.repeats, 1, 10**6)
     if out := arguments.out:
-        if (
-            os.path.exists(out)
-            and os.path.exists(arguments.file)
-            and os.path.samefile(out, arguments.file)
-        ):
-            raise ValueError(f"{out} is an input, and would be overwritten")
-        check_writable(out)
+        check_output(out, [arguments.file])
     samples = read_samples(arguments.file, arguments.label, arguments.ignore)
     smallest = int(np.bincount(samples.y).min())
     folds = min(FOLDS, smallest) if arguments.folds is None else arguments.folds
@@ -65,7 +61,7 @@ def run(arguments: argparse.Namespace) -> Report:
             f"--folds = {folds} is not from 2 to the size of the smallest class, {smallest}"
         )
     cv = RepeatedStratifiedKFold(n_splits=folds, n_repeats=repeats, random_state=seed)
-    result = learn.cross_validation_error(estimator, *samples[:2], cv=cv, workers=arguments.workers)
+    result = learn.cross_validation_error(estimator, *samples[:2], cv=cv, workers=workers)
     selected = _selected(estimator.fit(samples.X, samples.y), samples, result.frequency)
     if out:
         write_csv(out, {**selected, "format_version": FORMAT_VERSION})
@@ -92,23 +88,34 @@ def run(arguments: argparse.Namespace) -> Report:
 
 def _estimator(arguments: argparse.Namespace, learn: Any) -> Any:
     check_rule(arguments.rule, arguments.alpha0, arguments.level)
-    given = {
-        name: getattr(arguments, name) for name in ("rule", "alpha0", "level", "weights", "alternative")
-    }
-    given["standardize"] = STANDARDIZE.get(arguments.standardize)
-    return learn.HCClassifier(**{name: value for name, value in given.items() if value is not None})
+    names = ("rule", "alpha0", "level", "weights", "alternative", "block_size")
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    given["standardize"] = STANDARDIZE[arguments.standardize]
+    if "block_size" not in given:
+        return learn.HCClassifier(**given)
+    check_count("--block-size", arguments.block_size)
+    for name in sorted(given.keys() & {"weights", "alternative"}):
+        raise ValueError(f"--{name} applies to single features, not with --block-size")
+    return learn.BlockHCClassifier(**given, random_state=arguments.seed, workers=arguments.workers)
 
 
 def _selected(fitted: Any, samples: Samples, frequency: Any) -> dict[str, list[Any]]:
     """Return the columns of the table of selected features, the strongest first."""
     features = fitted.get_support(indices=True)
-    sizes = np.abs(np.atleast_2d(fitted.scores_)[:, features]).max(axis=0)
-    order = np.argsort(-sizes, kind="stable")
+    if hasattr(fitted, "blocks_"):
+        blocks, pairs = fitted.blocks_[features], np.atleast_1d(fitted.strength_)
+        places = pairs[0].labels.searchsorted(blocks)
+        scores = np.max([pair.statistic[places] for pair in pairs], axis=0)
+        order = np.lexsort([blocks, np.min([pair.log_pvalue[places] for pair in pairs], axis=0)])
+        evidence = {"block": blocks, "score": scores}
+    else:
+        scores = np.abs(np.atleast_2d(fitted.scores_)[:, features]).max(axis=0)
+        order, evidence = np.argsort(-scores, kind="stable"), {"score": scores}
     features = features[order]
     means = [samples.X[np.ix_(samples.y == code, features)].mean(axis=0) for code in fitted.classes_]
     return {
         "feature": [samples.features[j] for j in features],
-        "score": sizes[order].tolist(),
+        **{name: column[order].tolist() for name, column in evidence.items()},
         "highest_in": [samples.classes[code] for code in np.argmax(means, axis=0)],
         "frequency": frequency[features].tolist(),
     }
@@ -122,6 +129,7 @@ def _summary(fields: dict[str, Any], mean_selected: float) -> dict[str, Any]:
         "classes": ", ".join(f"{name} ({size:,})" for name, size in fields["classes"].items()),
         "features": f"{fields['n_features']:,}",
         "rule": fields["parameters"]["rule"],
+        "block size": fields["parameters"].get("block_size"),
         "error": f"{fields['error']:.4f}, by {scheme} cross-validation",
         "guessing": f"{guessing:.4f}, always naming the largest class",
         "selected": f"{fields['n_selected']:,} from all samples, {mean_selected:,.1f} in the mean fold",

@@ -56,10 +56,12 @@ def check_standardize(standardize: Any) -> int:
 
 def check_settings(estimator: Any) -> Settings:
     """Check the parameters of an `HCSelector` or an `HCClassifier`."""
+    rule = check_estimator_rule(estimator.rule, estimator.alpha0, estimator.level)
+    mode = check_standardize(estimator.standardize)
     return Settings(
-        check_estimator_rule(estimator.rule, estimator.alpha0, estimator.level),
+        rule,
         check_choice("alternative", estimator.alternative, ALTERNATIVES),
-        check_standardize(estimator.standardize),
+        kernels.NEVER if mode == kernels.AUTO and rule.name in FDR_RULES else mode,
         WEIGHTINGS[check_choice("weights", getattr(estimator, "weights", "clip"), WEIGHTINGS)],
     )
 
@@ -212,8 +214,9 @@ class HCClassifier(ThresholdMixin, PairwiseClassifier):
         difference of the class means.
     standardize : bool or "auto"
         Whether the scores are given mean 0 and variance 1 across features, which presumes that most
-        are noise. ``"auto"`` does so from 100 features up, and leaves in a mean that exceeds half
-        their standard deviation.
+        are noise. ``"auto"`` does so from 100 features up, unless the scores' standard deviation
+        exceeds 3 and most have |t| > 2. It leaves in a mean above half that deviation. For a false
+        discovery rule it keeps the t statistics as they are, so that the level holds.
     level : float
         For the false discovery rules; 0.05 by default.
     alternative : {"two-sided", "greater", "less"}

@@ -85,7 +85,7 @@ def classification_diagram(
 
     Examples
     --------
-    >>> diagram = classification_diagram(1000, grid=([0.3, 0.9], [0.8]), replicates=1000, rng=0)
+    >>> diagram = classification_diagram(1000, grid=([0.3, 0.9], [0.6]), replicates=1000, rng=0)
     >>> diagram.error.round(1)
     array([[0. ],
            [0.4]])

@@ -5,9 +5,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.model_selection import RepeatedStratifiedKFold
 
 from fasthc.cli import main
-from fasthc.learn import HCClassifier, cross_validation_error
+from fasthc.learn import BlockHCClassifier, HCClassifier, cross_validation_error
 
 RNG = np.random.default_rng(0)
 Y = np.repeat(["normal", "tumour"], [14, 12])
@@ -68,6 +69,23 @@ def test_options_reach_the_estimator(classify):
     assert (report["selected"], report["errors"], report["n_features"]) == ([], [6 / 13] * 6, 39)
 
 
+@pytest.mark.parametrize("y", [Y, np.where(np.arange(26) < 6, "benign", Y)], ids=["two", "three"])
+def test_blocks(classify, y):
+    options = ("--block-size", "3", "--alpha0", "0.3", "--folds", "3", "--seed", "4")
+    report = classify(FRAME.assign(status=y), "--json", *options)
+    model = BlockHCClassifier(3, alpha0=0.3, random_state=4)
+    cv = RepeatedStratifiedKFold(n_splits=3, n_repeats=1, random_state=4)
+    assert report["parameters"] == model.get_params()
+    assert report["errors"] == cross_validation_error(model, X, y, cv=cv).errors.tolist()
+    blocks, pairs = model.fit(X, y).blocks_, np.atleast_1d(model.strength_)
+    assert {row["feature"]: (row["block"], row["score"]) for row in report["selected"]} == {
+        FRAME.columns[j]: pytest.approx((blocks[j], max(pair.statistic[blocks[j]] for pair in pairs)))
+        for j in model.get_support(indices=True)
+    }
+    pvalues = [min(pair.pvalue[row["block"]] for pair in pairs) for row in report["selected"]]
+    assert pvalues == sorted(pvalues) and len(set(pvalues)) > 1
+
+
 def npy(array):
     np.save(file := io.BytesIO(), array)
     return file.getvalue()
@@ -125,6 +143,9 @@ def test_small_classes_get_fewer_folds(classify):
         (FRAME[:0], [], "samples.csv"),
         (CLEAN, ["--ignore", "age"], "no column 'age'"),
         (CLEAN, ["--folds", "13"], "--folds = 13"),
+        (CLEAN, ["--block-size", "0"], "--block-size = 0"),
+        (CLEAN, ["--block-size", "25"], "block_size = 25"),
+        (CLEAN, ["--block-size", "2", "--weights", "clip"], "--weights applies"),
         (CLEAN, ["--rule", "bh", "--alpha0", "0.1"], "alpha0 = 0.1 applies"),
     ],
     ids=lambda value: value[:40] if isinstance(value, str) else "",

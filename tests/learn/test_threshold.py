@@ -51,10 +51,10 @@ def test_against_the_naive_classifier(weights, standardize, alternative):
 
 
 @pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
-def test_bh_on_raw_scores_uses_students_law_on_the_tested_side(alternative):
+def test_bh_uses_students_law_on_the_tested_side(alternative):
     X, y = labelled(6, 6)
     p = stats.ttest_ind(X[y == 1], X[y == 0], alternative=alternative).pvalue
-    selector = HCSelector("bh", level=0.6, standardize=False, alternative=alternative).fit(X, y)
+    selector = HCSelector("bh", level=0.6, alternative=alternative).fit(X, y)
     assert selector.support_.any() and not hasattr(selector, "objective_")
     assert_array_equal(selector.support_, stats.false_discovery_control(p) <= 0.6)
 
@@ -73,6 +73,24 @@ def test_auto_standardises_many_features_and_keeps_a_large_mean():
     X += np.outer(y, X.std(axis=0))
     raw = HCSelector(standardize=False).fit(X, y).scores_
     assert_allclose(HCSelector().fit(X, y).scores_, raw / raw.std())
+
+
+@pytest.mark.parametrize(
+    ("informative", "size", "standardised"),
+    [(50, 9, True), (51, 9, False), (99, 2.9, True), (99, 3.1, False)],
+)
+def test_auto_leaves_alone_scores_that_are_mostly_significant(informative, size, standardised):
+    y, noise = np.repeat([0, 1], 4), np.resize([1.0, -1.0], 8)
+    t = np.where(np.arange(100) < informative, size, 1.95) * np.resize([1, -1], 100)
+    X = np.c_[noise[:, None] + np.outer(y, t * np.sqrt(2 / 3)), np.zeros((8, 30))]
+    assert_allclose(HCSelector().fit(X, y).scores_[:100], stats.zscore(t) if standardised else t)
+
+
+@pytest.mark.parametrize(("rule", "accuracy"), [("hc2008", 0.85), ("bh", 0.96), ("sun_cai", 0.96)])
+def test_many_features_that_are_all_informative(rule, accuracy):
+    rng, y = np.random.default_rng(0), np.arange(2000) % 2
+    X = rng.standard_normal((2000, 200)) + np.outer(y, rng.normal(0, 0.35, 200))
+    assert HCClassifier(rule).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > accuracy
 
 
 def test_layouts_give_the_same_bits():

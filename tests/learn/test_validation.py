@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GroupKFold, LeaveOneOut, ShuffleSplit, cross_validate
 from sklearn.svm import SVC
@@ -99,7 +100,7 @@ def test_gene_expression_sets(data, name, error, selected):
     shuffled = [
         cross_validation_error(HCClassifier(), X, rng.permutation(y), cv=10).error for _ in range(40)
     ]
-    assert np.mean(shuffled) == pytest.approx(0.5, abs=0.05)
+    assert np.mean(shuffled) == pytest.approx(0.5, abs=3.5 * stats.sem(shuffled))
 
 
 def test_errors():
