@@ -111,7 +111,7 @@ def columns(p):
 
 p = np.random.default_rng(0).random((50, 8))
 assert (columns(p) == fasthc.statistic(p, "hc_plus", axis=0)).all()
-p[3, 5] = 1.7
+p[3, [1, 5]] = 1.7
 print(np.flatnonzero(np.isnan(columns(p))), np.count_nonzero(columns(p)), len(columns.stats.cache_hits))
 """
 
@@ -121,13 +121,13 @@ def test_a_bad_sample_in_prange_spoils_only_itself_and_the_caller_can_be_cached(
     """In another process, because Numba's threads would make later forks unsafe."""
     (tmp_path / "script.py").write_text(PARALLEL)
     root = str(Path(fasthc.__file__).parents[1])
-    settings = {"PYTHONPATH": root, "NUMBA_NUM_THREADS": "2", "NUMBA_THREADING_LAYER": "workqueue"}
-    for hits in (0, 1):
+    settings = {"PYTHONPATH": root, "NUMBA_NUM_THREADS": "2"}
+    for hits, layer in enumerate(["workqueue", "default"]):  # The others use the caller's thread too.
         run = subprocess.run(
             [sys.executable, tmp_path / "script.py"],
-            env=os.environ | settings,
+            env=os.environ | settings | {"NUMBA_THREADING_LAYER": layer},
             capture_output=True,
             text=True,
         )
-        assert run.stdout == f"[5] 8 {hits}\n", run.stderr
+        assert run.stdout == f"[1 5] 8 {hits}\n", run.stderr
         assert "gives NaN: x[3] = 1.7 is not a p-value" in run.stderr

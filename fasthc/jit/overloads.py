@@ -9,7 +9,6 @@ import functools
 import inspect
 import logging
 import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -32,16 +31,15 @@ Implementation = Callable[..., Any]
 
 FORMULAS, PLUSES, _ = zip(*(check_method(name, 1.0) for name in METHODS), strict=True)
 NO_DF, ONE_ROW = np.empty(0), np.zeros(1, np.int64)
+_holds_gil = types.ExternalFunction("PyGILState_Check", types.intc())
 
 
-def _call(name: str, arguments: tuple[Any, ...]) -> float:
+def _call(name: str, arguments: tuple[Any, ...], may_raise: bool) -> float:
     try:
         result = getattr(functions, name)(*arguments)
     except (ValueError, TypeError) as error:
-        if sys._getframe().f_back is not None:
+        if may_raise:
             raise
-        # No Python called this thread: it is one of prange's. Numba would drop an exception here,
-        # and with it the rest of the thread's iterations.
         logging.getLogger("fasthc").error("fasthc.jit.%s gives NaN: %s", name, error)
         return math.nan
     return result if isinstance(result, float) else math.nan
@@ -49,8 +47,11 @@ def _call(name: str, arguments: tuple[Any, ...]) -> float:
 
 @numba.njit
 def _in_python(name: str, arguments: tuple[Any, ...]) -> float:
+    # In prange, Numba drops an exception silently, and with it the rest of the thread's iterations.
+    # The caller's own thread may run some of them; the sign of prange is that the GIL is released.
+    may_raise = _holds_gil() != 0
     with numba.objmode(result="float64"):
-        result = _call(name, arguments)
+        result = _call(name, arguments, may_raise)
     return result
 
 
