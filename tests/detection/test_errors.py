@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fasthc import objective, statistic
+from fasthc import detect, objective, statistic
 
-both = pytest.mark.parametrize("function", [statistic, objective])
+every_function = pytest.mark.parametrize("function", [statistic, objective, detect])
 P = np.array([0.1, 0.2, 0.3, 0.4])
 
 
-@both
+@every_function
 @pytest.mark.parametrize("n", [1, 9, 300, 5000, 70000])
 @pytest.mark.parametrize(
     ("options", "fill", "bad", "complaint"),
@@ -44,7 +44,7 @@ def test_one_bad_value_is_found_wherever_it_is(function, n, options, fill, bad, 
             assert str(error.value).startswith(f"x[{place}] = {bad} {complaint}")
 
 
-@both
+@every_function
 @pytest.mark.parametrize("axis", [0, 1, -1, None])
 def test_positions_are_those_of_the_array_as_given(function, axis):
     x = np.full((3, 4, 5), 0.5, np.float32, order="F")
@@ -56,7 +56,7 @@ def test_positions_are_those_of_the_array_as_given(function, axis):
         function(x, axis=axis, presorted=True)
 
 
-@both
+@every_function
 @pytest.mark.parametrize("n", [2, 300, 70000])
 def test_disorder_is_found_even_past_the_ranks_searched(function, n):
     p = np.linspace(0.1, 0.9, n)
@@ -71,7 +71,7 @@ def test_disorder_is_found_even_past_the_ranks_searched(function, n):
         function([0.2, np.nan, 0.1], presorted=True, nan_policy="omit")
 
 
-@both
+@every_function
 @pytest.mark.parametrize(
     ("x", "kind", "message"),
     [
@@ -97,7 +97,7 @@ def test_what_is_no_array_of_scores(function, x, kind, message):
         function(x)
 
 
-@both
+@every_function
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -139,14 +139,14 @@ def test_bad_options(function, options, message):
         function(P, **options)
 
 
-@both
+@every_function
 @pytest.mark.parametrize("x", [[0.1], np.array([0.1]), [[0.1], [0.2]], [0.1, np.nan]])
 def test_hc2008_needs_two_values(function, x):
     with pytest.raises(ValueError, match="at least 2 values, and n = 1"):
         function(x, "hc2008", nan_policy="omit")
 
 
-@both
+@every_function
 @pytest.mark.parametrize("value", [0.5, np.float16(0.5), 1])
 def test_a_result_too_large_for_memory_is_refused_at_once(function, value):
     with pytest.raises(MemoryError, match=r"needs [\d,.]+ GB, and this machine has"):

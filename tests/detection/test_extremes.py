@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fasthc import objective, statistic
+from fasthc import detect, objective, statistic
 
 every_method = pytest.mark.parametrize("method", naive.METHODS)
 
@@ -137,3 +137,27 @@ def test_the_last_rank_survives_rounding():
     p = np.linspace(0.001, 0.002, 100)
     assert [len(objective(p, alpha0=k / 100)) for k in range(1, 101)] == list(range(1, 101))
     assert_array_equal(objective(p, alpha0=1e-300), objective(p)[:1])
+
+
+@every_method
+def test_detect_orders_extreme_samples_by_their_evidence(method):
+    tops = [-np.inf, -200, -10, 0, 3, 10, 38, 39, 200, 1e9, np.inf]
+    z = np.repeat(np.array(tops)[:, None], 6, axis=1)
+    options = {"kind": "z", "alternative": "greater"}
+    found = detect(z, method, **options)
+    assert_array_equal(found.statistic, statistic(z, method, **options))
+    assert_allclose(found.log_pvalue, [detect(row, method, **options).log_pvalue for row in z], 1e-9)
+    assert_allclose(found.pvalue, np.exp(found.log_pvalue))
+    assert found.pvalue[0] == 1 and (found.log_pvalue[1:] <= found.log_pvalue[:-1]).all()
+    if not method.endswith("_plus") and method not in ("ks", "hc2008"):  # Those are bounded.
+        assert (np.diff(found.log_pvalue[3:-1]) < 0).all()
+        assert np.isfinite(found.log_pvalue[-2]) and found.log_pvalue[-1] == -np.inf
+
+
+@pytest.mark.parametrize("method", ["hc", "ks", "berk_jones", "exact_berk_jones", "cscshm1"])
+@pytest.mark.parametrize("z", [-1.0, 2.0, 200.0])
+def test_the_pvalue_of_one_score_is_its_own(method, z):
+    found = detect([z], method, kind="z", alternative="greater")
+    if method != "ks" or z < 200:  # There 1 − p rounds to 1.
+        assert found.log_pvalue == pytest.approx(float(mp.log(mp.ncdf(-z))), rel=1e-9)
+    assert (found.n, found.rank, found.threshold) == (1, 1, z)

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fasthc import objective, statistic
+from fasthc import detect, objective, statistic
 from fasthc.detection.scores import SMALL
 
 
@@ -67,7 +67,7 @@ def test_missing_values_are_among_the_n_tests():
     )
 
 
-@pytest.mark.parametrize("function", [statistic, objective])
+@pytest.mark.parametrize("function", [statistic, objective, detect])
 def test_nothing_left_and_nan_beside_a_mask(function):
     with pytest.raises(ValueError, match="x holds no value that is not missing"):
         function(np.full(3, np.nan), nan_policy="omit")
@@ -76,7 +76,8 @@ def test_nothing_left_and_nan_beside_a_mask(function):
     x = np.ma.masked_array([np.nan, 0.1, np.nan, 0.2], [True, False, False, False])
     with pytest.raises(ValueError, match=r"x\[2\] = nan is missing"):
         function(x)
-    assert np.isnan(function(x, nan_policy="propagate")).all()
+    found = function(x, nan_policy="propagate")
+    assert np.isnan(found.pvalue if function is detect else found).all()
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,7 @@ def test_nothing_left_and_nan_beside_a_mask(function):
 )
 def test_containers(x):
     assert_allclose(statistic(x, nan_policy="omit"), naive.statistic([0.25, 0.125, 1]), rtol=1e-14)
+    assert_allclose(detect(x, nan_policy="omit").pvalue, detect([0.25, 0.125, 1]).pvalue, rtol=1e-12)
 
 
 def test_a_data_frame_has_a_sample_in_each_row_unless_axis_is_0():
