@@ -1,22 +1,30 @@
-"""What the text of one cell means."""
+"""The cells of a line, and what the text of each means."""
 
+import csv
 import re
+from collections.abc import Iterable, Iterator
 
+SPACES = " "  # As a separator: any run of spaces and tabs.
+BLANK = b' \t\r\n,;|"'  # All that a blank row may hold.
 _MISSING = ("", ".", "NA", "N/A", "NaN", "-NaN", "#N/A", "<NA>", "NULL", "None")
 MISSING = frozenset(spelling for word in _MISSING for spelling in (word, word.lower(), word.upper()))
 NUMBER = re.compile(r"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)", re.IGNORECASE)
 # 1,234 is a fraction in one country and a thousand in another.
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+COMMENT = re.compile(r"\s*#(?!N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")  # Not a spreadsheet's error.
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield the stripped cells of each row."""
+    if separator == SPACES:
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
+        yield [cell.strip() for cell in cells]
 
 
 def is_value(cell: str) -> bool:
     """Tell whether a cell is a number, or says that one is missing."""
     return bool(cell) and (cell in MISSING or NUMBER.fullmatch(cell) is not None)
-
-
-def is_comment(text: str) -> bool:
-    """Tell whether a line, or its first cell, starts a comment."""
-    return text.lstrip().startswith("#") and not text.lstrip().startswith("#N/A")
 
 
 def looks_like_value(cell: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -35,8 +36,9 @@ def aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
 
 
 def show(value: Any) -> str:
-    """Return a value as text, a float to six digits."""
-    return f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+    """Return a value as text: a float to six digits, and with no character that a terminal obeys."""
+    text = f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 def jsonable(value: Any) -> Any:

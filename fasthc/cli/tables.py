@@ -1,27 +1,31 @@
 """Read tables as people have them, in one pass and a batch at a time."""
 
+import codecs
 import functools
-import io
 import itertools
 import lzma
 import sys
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from pandas.io.common import get_handle
 
 from .._threads import thread_map, usable_cores
+from .cells import BLANK, COMMENT
 from .header import find_layout, simplified
 from .rows import Batch, RowError
 
-BATCH = 2**22  # Characters parsed at a time.
+SAMPLE_ROWS, SAMPLE_BYTES = 200, 300_000  # What the layout is found from; at least 10 rows.
+BATCH = 2**23  # Bytes parsed at a time.
 BATCH_PER_COLUMN = 2**12  # The same for wide tables, as pandas pays for each column of each batch.
 MOST_THREADS = 4
 LONGEST_CELL = 1000  # Lines that one quoted cell may span.
@@ -86,31 +90,33 @@ class TextTable(Table):
 
     def __init__(self, path: str, expected: Collection[str]) -> None:
         source = "standard input" if path == "-" else path
-        self._batch = BATCH
-        self._texts = self._load(path, source)
+        self._batch, self._texts = SAMPLE_BYTES // 10, self._load(path, source)
         head: list[bytes] = []
-
-        def lines() -> Iterator[str]:
-            for text in self._texts:
-                head.append(text)
-                yield from map(bytes.decode, io.BytesIO(text))
-
-        layout = find_layout(lines(), expected)
-        if layout is None:
+        sample, rows, size = {}, 0, 0
+        for text in self._texts:
+            for line in (text if head else text.removeprefix(codecs.BOM_UTF8)).splitlines(True):
+                if line.strip(BLANK) and rows < SAMPLE_ROWS:
+                    sample[len(head)] = decoded = line.decode()
+                    rows, size = (rows, size) if COMMENT.match(decoded) else (rows + 1, size + len(line))
+                head.append(line)
+            if rows >= SAMPLE_ROWS or (rows >= 10 and size > SAMPLE_BYTES):
+                break
+        if (layout := find_layout(sample, expected)) is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
-        rest = b"".join(head).split(b"\n", layout.start)[-1]
+        rest = b"".join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
     def _load(self, path: str, source: str) -> Iterator[bytes]:
-        """Yield the file in batches of whole rows, as UTF-8 with plain newlines."""
+        """Yield the file in batches of whole rows."""
         # An absolute path is never taken for a URL. pandas does not know bgzip's suffix.
         origin = sys.stdin.buffer if path == "-" else Path(path).absolute()
         compression = "gzip" if path.lower().endswith(".bgz") else "infer"
         try:
             with get_handle(origin, "rb", compression=compression, is_text=False) as opened:
-                stream = io.TextIOWrapper(opened.handle, "utf-8-sig")
-                while text := whole_rows(stream, self._batch):
+                while text := whole_rows(opened.handle, self._batch):
+                    if not text.isascii():
+                        text.decode()  # pandas would check only the columns in use.
                     if b"\0" in text:
                         raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
                     yield text
@@ -125,35 +131,39 @@ class TextTable(Table):
         batches: list[Batch] = []
         try:
             for batch in thread_map(parse, self._texts, min(usable_cores(), MOST_THREADS)):
+                before = sum(len(each.values) for each in batches)
+                self.underflows.update((before + row, log) for row, log in batch.underflows.items())
+                self.comments += batch.comments
                 batches.append(batch)
         except RowError as error:
             row, column, fault = error.args
             row += self._start + sum(len(batch.kept) for batch in batches) + 1
             cell = "" if column is None else f", column {self.names[column]!r}"
             raise ValueError(f"{self.source}, row {row}{cell}: {fault}") from None
-        before = 0
-        for batch in batches:
-            if batch.underflows:
-                rows = before + np.cumsum(batch.kept)[list(batch.underflows)] - 1
-                self.underflows.update(zip(rows.tolist(), batch.underflows.values(), strict=True))
-            before += len(batch.values)
-            self.comments += batch.comments
         self._kept = np.concatenate([batch.kept for batch in batches])
-        if batches[-1].ends_in_total and self._kept.any():
+        if next((batch.ends_in_total for batch in reversed(batches) if len(batch.values)), False):
             raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
-        labels = [np.concatenate(parts) for parts in zip(*(b.labels for b in batches), strict=True)]
+        labels = [unified(parts) for parts in zip(*(batch.labels for batch in batches), strict=True)]
         return np.concatenate([batch.values for batch in batches]), labels
 
 
-def whole_rows(stream: io.TextIOBase, size: int) -> bytes:
-    """Read about `size` characters, on to the end of a line that is outside quotes."""
-    text = (stream.read(size) + stream.readline()).encode()
+def whole_rows(stream: IO[bytes], size: int) -> bytes:
+    """Read about `size` bytes, on to the end of a line that is outside quotes."""
+    text = stream.read(size) + stream.readline()
     if b'"' in text and np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')) % 2:
         for line in itertools.islice(stream, LONGEST_CELL):
-            text += line.encode()
-            if line.count('"') % 2:
+            text += line
+            if line.count(b'"') % 2:
                 break
     return text if text.endswith(b"\n") or not text else text + b"\n"
+
+
+def unified(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    """Join stripped texts. Those that differ only in white space or Unicode form become the first."""
+    codes, names = pd.factorize(np.concatenate(parts))
+    first: dict[str, str] = {}
+    keys = (" ".join(unicodedata.normalize("NFC", name).split()) for name in names)
+    return np.array([*map(first.setdefault, keys, map(str.strip, names))], object)[codes]
 
 
 class ArrayTable(Table):

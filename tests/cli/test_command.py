@@ -35,6 +35,10 @@ def test_runs_as_a_module():
     assert (done.returncode, done.stdout) == (0, f"fasthc {fasthc.__version__}\n")
 
 
+def test_text_cannot_steer_the_terminal():
+    assert Report({}, {"set": "é\x1b[2J\n"}).text() == r"set  é\x1b[2J\n"
+
+
 def test_json_is_strict():
     text = Report({"a": np.array([1.5, np.nan, np.inf]), "b": np.int64(3)}, {}).json()
     assert json.loads(text) == {"a": [1.5, None, "Infinity"], "b": 3}

@@ -11,6 +11,7 @@ import pytest
 
 from fasthc.cli import tables
 from fasthc.cli.output import write_csv
+from fasthc.cli.rows import measure
 from fasthc.cli.tables import open_table
 
 GENES = ["NA", "007", "SEPT2", "007", "TP53", "NA"]
@@ -69,6 +70,7 @@ FORMS = {
 def save(request, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "BATCH", request.param)
     monkeypatch.setattr(tables, "BATCH_PER_COLUMN", 0)
+    monkeypatch.setattr(tables, "SAMPLE_BYTES", min(request.param, tables.SAMPLE_BYTES))
 
     def write(content, name="table.csv"):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
@@ -86,6 +88,42 @@ def read(path, number="p", text=None):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_result(save, form):
     assert read(save(FORMS[form]), "p", "gene")[1:] == (P, GENES)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_rows_are_measured_as_the_csv_module_splits_them(separator, end):
+    rng, cells = np.random.default_rng(0), ["1", "é" * 9, "x" * 70, f'"a{separator}\n""{"b" * 70}"']
+    widths = rng.integers(1, 6, 4000)  # Enough for more than one slice of the masks.
+    gap = "  " if separator == " " else separator
+    lines = [(gap.join(rng.choice(cells, width)) + end).encode() for width in widths]
+    edges, found = measure(b"".join(lines), separator)
+    assert found.tolist() == widths.tolist() and np.diff(edges).tolist() == list(map(len, lines))
+
+
+@pytest.mark.parametrize("odd", ["\n", ",,\n", '"","",""\n', "# a,b\n", "gene,note,p\n", "\r"])
+def test_oddities_far_down_a_file_move_no_value_and_no_row_number(save, monkeypatch, odd):
+    monkeypatch.setattr(tables, "BATCH", max(tables.BATCH, 500))
+    notes = {230: '"two\nlines"', 340: '"a,b"', 380: '3" long'}
+    p = [f"{i}e-3" for i in range(400)]
+    p[350], p[360] = "1e-400", "NA"
+    lines = [f"g{i},{notes.get(i, 'x')},{p[i]}\n{odd * (i % 100 == 20)}" for i in range(400)]
+    table, values, labels = read(save("gene,note,p\n" + "".join(lines)), "p", "gene")
+    np.testing.assert_equal(values, [float(cell.replace("NA", "nan")) for cell in p])
+    assert labels == [f"g{i}" for i in range(400)] and list(table.underflows) == [350]
+    assert table.row_number(399) == 405 and table.comments == 4 * odd.startswith("#")
+    with pytest.raises(ValueError, match="row 406: 2 cells"):
+        read(save("gene,note,p\n" + "".join(lines) + '"a,b",0.5\nz,x,0.5\n'))
+
+
+def test_names_that_look_alike_are_one_and_keep_their_first_spelling(save):
+    names = ["Mu\u0308ller 7", "Müller\xa07", " Müller 7 ", "müller 7"]
+    path = save(joined(rows=[["gene", "p"], *([name, "0.5"] for name in names)]))
+    assert read(path, "p", "gene")[2] == [names[0]] * 3 + [names[3]]
+
+
+def test_a_last_name_that_only_starts_like_a_total(save):
+    assert len(read(save(CLEAN + "Mean arterial pressure,1,0.5\n"))[1]) == 7
 
 
 @pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bgz", gzip), ("bz2", bz2), ("xz", lzma)])
@@ -152,6 +190,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
     [
         (inserted("x,1,<0.001\n"), r"row 5, column 'p': '<0.001' is not a number; a bound"),
         ("Title\n\n" + inserted("\nx,1,5%\n"), r"row 8, column 'p': '5%'"),
+        ("p\n0.5\n#DIV/0!\n0.25\n", "row 3, column 'p': '#DIV/0!'"),
         (inserted("x,0.5\n"), "row 5: 2 cells for 3 columns"),
         (inserted("x,y,1,0.5\nx,0.5\n"), "row 5: 4 cells for 3 columns"),
         (inserted("x   0.5\n", joined("  ")), "row 5: 2 cells for 3 columns"),
@@ -159,6 +198,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         (inserted('x,1,"1,234"\n'), "row 5.*fraction or thousands"),
         ("gene,p\na,0,5\nb,0,25\n", "row 2: 3 cells for 2 columns"),
         (CLEAN + "Total,,0.9\n\n", "row 8 sums up the others"),
+        (CLEAN + ",sum:,0.9\n# end\n", "row 8 sums up the others"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("utf-16-le"), "NUL"),
         (CLEAN.replace("TP53", "é").encode("cp1252"), "not UTF-8"),
@@ -188,7 +228,7 @@ def test_memory_does_not_grow_with_unused_columns(tmp_path, monkeypatch):
     values = read(tmp_path / "wide.csv")[1]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(values) == 10_000 and peak < 5e6
+    assert len(values) == 10_000 and peak < 4e6
 
 
 @pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
