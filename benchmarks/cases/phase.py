@@ -28,24 +28,24 @@ from fasthc import phase_diagram
 from fasthc.simulation.ranks import on_root
 import sys
 while on_root(comm, sys.stdin.readline):
-    phase_diagram({N}, grid=50, replicates={REPLICATES}, rng=0, workers=1, comm=comm)
+    phase_diagram({N}, grid=30, replicates={REPLICATES}, rng=0, workers=1, comm=comm)
     on_root(comm, lambda: print(flush=True))
 """
 
 
 def against_numpy(region, cutoff="level"):
-    diagram = phase_diagram(N, region=region, grid=12)
+    diagram = phase_diagram(N, region=region, grid=8)
     models = [NormalMixture.from_phase(N, *cell) for cell in itertools.product(diagram.beta, diagram.r)]
     return (
-        lambda: simulated(region=region, grid=12, cutoff=cutoff),
+        lambda: simulated(region=region, grid=8, cutoff=cutoff),
         lambda: [tuned_replicates(N, model.epsilon, model.mu, 10) for model in models],
     )
 
 
 def exact(region):
     return (
-        lambda: phase_diagram(N, region=region, grid=30, workers=1),
-        lambda: simulated(region=region, grid=30),
+        lambda: phase_diagram(N, region=region, grid=20, workers=1),
+        lambda: simulated(region=region, grid=20),
     )
 
 
@@ -61,15 +61,15 @@ def two_ranks():
     command = [Path(sys.executable).with_name("mpiexec"), "-n", "2", sys.executable, "-c", ON_RANKS]
     job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
     atexit.register(job.communicate)
-    return lambda: (job.stdin.write(b"\n"), job.stdout.readline()[0]), lambda: simulated(grid=50)
+    return lambda: (job.stdin.write(b"\n"), job.stdout.readline()[0]), lambda: simulated(grid=30)
 
 
 def checkpoints():
     def run():
         with tempfile.TemporaryDirectory() as folder:
-            simulated(grid=50, out=Path(folder, "map.npz"))
+            simulated(grid=30, out=Path(folder, "map.npz"))
 
-    return run, lambda: simulated(grid=50)
+    return run, lambda: simulated(grid=30)
 
 
 NUMPY, MONTE_CARLO = "`tuned_replicates`", "`phase_diagram`, n = 10⁴, 1,000 replicates"
@@ -87,8 +87,8 @@ CASES = [
         lambda: within_budget(10**12, 20),
         144,
     ),
-    Case("exact map, two threads", "one", 1.8, lambda: threads(grid=70)),
-    Case("Monte Carlo map, two threads", "one", 1.8, lambda: threads(grid=50, replicates=REPLICATES)),
+    Case("exact map, two threads", "one", 1.8, lambda: threads(grid=50)),
+    Case("Monte Carlo map, two threads", "one", 1.8, lambda: threads(grid=30, replicates=REPLICATES)),
     Case("Monte Carlo map, two ranks", "one", 1.8, two_ranks),
     Case("Monte Carlo map with checkpoints", "without", 0.98, checkpoints),
 ]

@@ -65,6 +65,7 @@ class Ledger:
         self._name, self._values, self._depth, self._checkpoint = name, values, depth, checkpoint
         self._total = len(values) * depth
         self._done: list[Span] = []
+        self._unsaved = False
         self._bar: Any = None
         shown = os.environ.get("FASTHC_PROGRESS", "1" if sys.stderr and sys.stderr.isatty() else "0")
         self._show_at = time.monotonic() + QUIET_SECONDS if shown == "1" else np.inf
@@ -85,11 +86,12 @@ class Ledger:
             rows[...] = piece.values if self._depth == 1 else rows + piece.values
             spans.append((piece.start, piece.stop))
         if spans:
-            self._done = _merged(self._done + spans)
-            if self._checkpoint and time.monotonic() > self._checkpoint.due:
-                self._update(self._checkpoint).save()
+            self._done, self._unsaved = _merged(self._done + spans), True
             if time.monotonic() > self._show_at:
                 self._show()
+        if self._unsaved and self._checkpoint and time.monotonic() > self._checkpoint.due:
+            self._update(self._checkpoint).save()
+            self._unsaved = False
 
     def close(self, complete: bool) -> None:
         """End the stage. An interrupted one keeps its last save: `record` may have been cut short."""

@@ -111,6 +111,18 @@ class TestCheckpoints:
         np.testing.assert_equal(resumed, self.job(tmp_path / "b.npz", resumed["seed"])[0])
         assert sorted(path.name for path in tmp_path.iterdir()) == ["a.npz", "b.npz"]
 
+    def test_finished_tasks_are_saved_during_a_long_one(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(ledger, "SAVE_SECONDS", 0.3)
+        deadline = time.monotonic() + 20
+
+        def work(start, stop):
+            while stop == 2 and not (tmp_path / "a.npz.checkpoint").exists():
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+            return squares(start, stop)
+
+        assert Driver(0, 1, path=tmp_path / "a.npz").rows("rows", work, (2,)).tolist() == [0, 1]
+
     def test_a_finished_job_is_read_unless_overwritten(self, tmp_path):
         assert self.job(tmp_path / "a.npz", 1)[1] == 240
         assert self.job(tmp_path / "a.npz", 1)[1] == 0
