@@ -1,18 +1,18 @@
 """The passes over a row of scores: read their keys, count them into buckets, and find them again."""
 
-from math import inf
 from typing import NamedTuple
 
-from numpy import float64, int32, uint32, uint64
+from numpy import float64, int32, int64, uint32, uint64
 
 from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline
-from .grid import Grid, bit_length, bucket_at, bucket_of, code_of
+from .grid import Grid, bit_length, bucket_at, code_of
 from .search import Counts, ordered
 from .tails import P, Scale, key_limits, key_of
 
 CHUNK = 256  # Keys handled at a time: they stay in the first-level cache.
 LANES = 128  # Masks that `sift` builds at a time. Each has a bit for 32 scores.
 BLOCK = 32 * LANES
+BEYOND = 0x7FF8 << 48  # The bits of a NaN, which are greater than those of any key.
 
 
 class Row(NamedTuple):
@@ -229,15 +229,14 @@ def gather(
 def extent(
     x: Vector, row: Row, scale: Scale, grid: Grid, first: int, last: int, keys: OutFloats
 ) -> tuple[float, float]:
-    """Return the least and the greatest key in the buckets from `first` to `last`."""
-    top, bottom = ordered(float_to_bits(inf)), ordered(float_to_bits(-inf))
-    least, greatest = top, bottom
+    """Return the least and the greatest key whose code lies from `first` to `last`."""
+    least, gap = BEYOND, uint64(BEYOND) << uint64(1)
     for offset in range(0, row.length, CHUNK):
-        for i in range(load(x, row, offset, scale, keys)):
-            bucket, bits = bucket_of(grid, keys[i]), ordered(float_to_bits(keys[i] + 0.0))
-            inside = (bucket >= int32(first)) & (bucket <= int32(last))
-            least, greatest = (
-                min(least, bits if inside else top),
-                max(greatest, bits if inside else bottom),
-            )
-    return bits_to_float(ordered(least)), bits_to_float(ordered(greatest))
+        size = load(x, row, offset, scale, keys)
+        for i in range(size):  # In one loop with the minima, this would become a branch.
+            inside = within(code_of(grid.direction, grid.offset, keys[i]), first, last)
+            keys[i] = keys[i] + 0.0 if inside else bits_to_float(BEYOND)
+        for i in range(size):
+            bits = ordered(float_to_bits(keys[i]))
+            least, gap = min(least, bits), min(gap, uint64(BEYOND - 1) - uint64(bits))
+    return bits_to_float(ordered(least)), bits_to_float(ordered(int64(uint64(BEYOND - 1) - gap)))

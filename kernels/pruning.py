@@ -4,12 +4,13 @@ At a run's last rank, its least key gives a bound on all of it, and its greatest
 the maximum is sure to reach. All runs are bounded at once, by loops that vectorise.
 """
 
-from math import inf, nan
+from math import inf, nan, sqrt
 from typing import NamedTuple
 
 from numpy import int32, uint64
 
-from .compiler import OutFloats, inline
+from .buckets import Row, key_at
+from .compiler import OutFloats, Vector, inline
 from .grid import Grid, edge_of
 from .methods import falls_up_to, fill_ceilings
 from .search import Best, Counts, Search, fill_p, first_highest, no_best, value_at
@@ -123,3 +124,35 @@ def prune_buckets(search: Search, grid: Grid, below: Counts, spent: int, runs: R
         size, value, rank = prune(search, runs, size, floor)
         floor, width, fan = Best(value, rank, nan), width // FAN, FAN
     return size
+
+
+@inline
+def rank_at(search: Search, root: float) -> int:
+    """Return the rank with this square root. A step of 1 in it can add about 2 to Higher Criticism."""
+    return min(int(root * root), search.last)
+
+
+def prune_sorted(x: Vector, row: Row, search: Search, runs: Runs) -> tuple[int, float]:
+    """Label the runs of a sorted row that may hold the maximum; return their number and width.
+
+    A run holds the ranks after ``rank_at(label)`` up to ``rank_at(label + width)``.
+    """
+    size, fan, floor = 1, int(sqrt(search.last)) + 1, no_best()
+    runs.labels[0], runs.bounds[0], width = 0.0, inf, float(fan)
+    while search.last > 128 and width * sqrt(search.last) > 16.0 and size * fan <= len(runs.labels):
+        width /= fan
+        for i in range(size):
+            runs.spare[i] = runs.labels[i]
+        wide, size = size, 0
+        for i in range(wide):
+            for part in range(fan):
+                root = runs.spare[i] + part * width
+                before, rank = rank_at(search, root), rank_at(search, root + width)
+                if rank > before:
+                    runs.labels[size], runs.before[size], runs.ranks[size] = root, before, rank
+                    runs.low[size] = key_at(x, row, search.scale, before)
+                    runs.high[size] = key_at(x, row, search.scale, rank - 1)
+                    size += 1
+        size, value, rank = prune(search, runs, size, floor)
+        floor, fan = Best(value, rank, nan), FAN
+    return size, width

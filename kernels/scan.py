@@ -6,10 +6,10 @@ from typing import NamedTuple
 from numpy import float64
 
 from .buckets import BLOCK, CHUNK, Row, Windows, count_buckets, extent, gather, key_at, load
-from .compiler import Ints, OutFloats, OutMatrix, Vector, inline, kernel
+from .compiler import Ints, OutFloats, Vector, inline, kernel
 from .grid import Grid, first_code, grid_between, null_grid
 from .methods import Method
-from .pruning import RUN, Runs, prune, prune_buckets, runs_in
+from .pruning import RUN, Runs, prune_buckets, prune_sorted, rank_at, runs_in
 from .search import (
     STACK,
     Best,
@@ -19,12 +19,14 @@ from .search import (
     first_highest,
     new_search,
     no_best,
+    record,
     settle,
     sweep,
     tied_maximum,
 )
 from .short import PADDED, SHORT, sort_smallest
 from .tails import Scale, key_limits, key_of
+from .tiles import LANES, WIDEST, tile_maxima
 
 # What stands in place of the number of values when there is no result.
 INVALID, UNSORTED, CROWDED = -1, -2, -3
@@ -159,7 +161,9 @@ def maximum(
             gather(x, row, scale, grid, windows_around(runs.labels[:size], grid, below), ints, keys)
             return settle_buckets(search, runs, size, below, cursors, keys), count
         first, last = int(runs.labels[0]), int(runs.labels[size - 1])
-        low, high = extent(x, row, scale, grid, first, last, keys[:CHUNK])
+        low, high = extent(
+            x, row, scale, grid, code_from(grid, first), code_from(grid, last + 1) - 1, keys[:CHUNK]
+        )
         if low == high:
             return tied_maximum(search, low, int(below[first]), int(below[last + 1])), count
         if abs(high) > 1e300:
@@ -186,26 +190,13 @@ def in_order(x: Vector, row: Row, scale: Scale) -> bool:
 def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats) -> Best:
     """Return the maximum over scores known to be valid and most significant first."""
     runs, rest = runs_in(floats[: queue_size(row.length)]), floats[queue_size(row.length) :]
-    keys, spare = rest[:SHORT], rest[SHORT:]
-    if search.last <= SHORT:
-        return sweep(
-            search, keys[: load(x, row, 0, search.scale, keys[: search.last])], 0, no_best(), spare
-        )
-    size = int(sqrt(search.last - 0.5)) + 1  # Run i starts at i², so its objective can rise by about 2.
+    keys, spare, best = rest[:SHORT], rest[SHORT:], no_best()
+    size, width = prune_sorted(x, row, search, runs)
     for i in range(size):
-        before, rank = i * i, min((i + 1) * (i + 1), search.last)
-        runs.labels[i], runs.before[i], runs.ranks[i] = i, before, rank
-        runs.low[i], runs.high[i] = (
-            key_at(x, row, search.scale, before),
-            key_at(x, row, search.scale, rank - 1),
-        )
-    size, best = prune(search, runs, size, no_best())[0], no_best()
-    for j in range(size):
-        i = int(runs.labels[j])
-        stop = min((i + 1) * (i + 1), search.last) if beats(runs.bounds[j], i * i + 1, best) else 0
-        for start in range(i * i, stop, SHORT):
-            piece = keys[: load(x, row, start, search.scale, keys[: stop - start])]
-            best = sweep(search, piece, start, best, spare)
+        start, stop = rank_at(search, runs.labels[i]), rank_at(search, runs.labels[i] + width)
+        for before in range(start, stop if beats(runs.bounds[i], start + 1, best) else 0, SHORT):
+            piece = keys[: load(x, row, before, search.scale, keys[: stop - before])]
+            best = sweep(search, piece, before, best, spare)
     return best
 
 
@@ -255,11 +246,21 @@ def maxima(
     order: Order,
     floats: OutFloats,
     ints: Counts,
-    out: OutMatrix,
+    out: OutFloats,
 ) -> None:
-    """Write the `Best` of each row, and its count, to a row of `out`."""
-    for i in range(len(starts)):
-        best, count = any_maximum(
-            x, Row(starts[i], step, lengths[i]), method, scale, order, floats, ints
-        )
-        out[i, 0], out[i, 1], out[i, 2], out[i, 3] = best.value, best.rank, best.key, count
+    """Record the maximum of each row. For rows up to WIDEST, `floats` must also hold a tile."""
+    for first in range(0, len(starts), LANES):
+        row, alike = Row(0, step, lengths[first]), 0
+        search = new_search(method, scale, row.length, order.n_tests)
+        for i in range(first, min(first + LANES, len(starts))):
+            alike += lengths[i] == row.length
+        tiled = alike == LANES and row.length <= WIDEST and search.last > 0 and not order.presorted
+        if not (
+            tiled
+            and tile_maxima(x, starts[first : first + LANES], row, search, floats, out[4 * first :])
+        ):
+            for i in range(first, min(first + LANES, len(starts))):
+                best, count = any_maximum(
+                    x, Row(starts[i], step, lengths[i]), method, scale, order, floats, ints
+                )
+                record(best, count, out[4 * i :])

@@ -190,6 +190,32 @@ def first_highest(values: OutFloats) -> int:
     return where
 
 
+@inline
+def confirm(
+    search: Search,
+    keys: OutFloats,
+    p: OutFloats,
+    bounds: OutFloats,
+    step: int,
+    below: int,
+    top: int,
+    best: Best,
+) -> Best:
+    """Improve `best` by the ranks after `below`, whose entries lie `step` apart.
+
+    Number `top` has the highest bound. If that is tight, no other needs a look.
+    """
+    highest = bounds[top * step]
+    if beats(highest, below + 1 + top, best):
+        value = value_at(search, below + 1 + top, p[top * step])
+        if beats(value, below + 1 + top, best):
+            best = Best(value, below + 1 + top, keys[top * step])
+    for i in range((len(bounds) + step - 1) // step if best.value < highest else 0):
+        if beats(bounds[i * step], below + 1 + i, best) and i != top:
+            best = offer(search, below + 1 + i, keys[i * step], p[i * step], best)
+    return best
+
+
 def sweep(search: Search, keys: OutFloats, below: int, best: Best, spare: OutFloats) -> Best:
     """Improve `best` by sorted `keys`, which hold the ranks after `below`. `spare` is thrice as long.
 
@@ -206,12 +232,10 @@ def sweep(search: Search, keys: OutFloats, below: int, best: Best, spare: OutFlo
         first += 1
     if first == size:
         return best
-    top = first + first_highest(bounds[first:])
-    if beats(bounds[top], below + 1 + top, best):
-        value = value_at(search, below + 1 + top, p[top])
-        if beats(value, below + 1 + top, best):
-            best = Best(value, below + 1 + top, keys[top])
-    for i in range(first, size if best.value < bounds[top] else 0):  # The highest bound was not tight.
-        if beats(bounds[i], below + 1 + i, best) and i != top:
-            best = offer(search, below + 1 + i, keys[i], p[i], best)
-    return best
+    return confirm(search, keys, p, bounds, 1, below, first + first_highest(bounds[first:]), best)
+
+
+@inline
+def record(best: Best, count: int, out: OutFloats) -> None:
+    """Write a row's result as four numbers."""
+    out[0], out[1], out[2], out[3] = best.value, best.rank, best.key, count

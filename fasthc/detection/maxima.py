@@ -1,5 +1,6 @@
 """Find an objective's maximum in each sample of an array: what `statistic` and `detect` share."""
 
+import ctypes
 import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from ..kernels import scan
 from ..kernels.methods import Method, last_rank
 from ..kernels.search import NO_RANK
 from ..kernels.tails import Scale
+from ..kernels.tiles import TILE_SCRATCH
 from .groups import Groups, check_groups
 from .scores import (
     NAN_POLICIES,
@@ -43,12 +45,18 @@ class Maxima(NamedTuple):
     groups: Groups | None
 
 
-def new_scratch(length: int) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+def new_scratch(length: int, least: int = 0) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
     """Return scratch for the kernels of scan.py, for rows of up to `length` scores."""
     if length > MAX_LENGTH:
         raise ValueError(f"a sample has {length:,} values, and the limit is {MAX_LENGTH:,}")
     floats, ints = scratch_sizes(length)
-    return np.empty(floats), np.empty(ints, np.int32)
+    return _aligned(max(floats, least)), _aligned(ints // 2 + 1).view(np.int32)
+
+
+def _aligned(size: int) -> NDArray[np.float64]:
+    """Return an empty array that starts on a cache line: a vector stored across two costs double."""
+    room = np.empty(size + 7)
+    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // 8 :]
 
 
 def check_n_tests(n_tests: Any, length: int, groups: Any = None) -> int:
@@ -154,9 +162,17 @@ def _maximise(
     starts, sizes, out = rows.starts.ravel(), lengths.ravel(), np.empty((lengths.size, 4))
 
     def work(task: slice) -> None:
-        scratch = new_scratch(rows.length)
+        scratch = new_scratch(rows.length, TILE_SCRATCH)
         scan.maxima(
-            rows.flat, starts[task], sizes[task], rows.step, method, scale, order, *scratch, out[task]
+            rows.flat,
+            starts[task],
+            sizes[task],
+            rows.step,
+            method,
+            scale,
+            order,
+            *scratch,
+            out[task].ravel(),
         )
         for i in task.start + np.flatnonzero(out[task, 3] == scan.CROWDED):
             out[i] = sort_and_maximise(_row(rows, starts[i], sizes[i]), method, scale, order.n_tests)

@@ -207,6 +207,8 @@ class _Lower(ast.NodeTransformer):
         arguments = [self.visit(argument) for argument in node.args]
         if name == "len":
             return _code("{}.rows", *arguments)
+        if name == "abs":
+            return _code("math.fabs({})", *arguments)
         if callee is bool:
             return _code("(<boolean><bint>{})", *arguments)
         if callee in SCALARS:
