@@ -17,6 +17,7 @@ from .moments import LEAST_SPREAD
 from .packed import complement, pack_log_p
 
 DEPTH = 4  # Samples added at a time.
+LINE = 8  # Doubles in a cache line. With whole lines of lanes, no load straddles two.
 COLLINEAR = 1e-10  # A feature with a smaller share of its variance left adds nothing to its block.
 CENTRE0, CENTRE1, PRESENT, GAP, VARIANCE, FACTORS = range(6)
 VECTORS = FACTORS + 1
@@ -47,16 +48,30 @@ def load(batch: Batch, members: Ints, starts: Ints, sizes: Ints, means: OutMatri
             diagonal[t] = 0.0
 
 
+def gather(x: Matrix, samples: Ints, centre: Floats, batch: Batch, width: int) -> None:
+    """Write the residuals of up to `DEPTH` samples, and zeros for those that are missing."""
+    columns, present, out, last = (
+        batch.columns,
+        batch.vectors[PRESENT],
+        batch.residuals,
+        len(samples) - 1,
+    )
+    e, f, g, h = x[samples[0]], x[samples[min(1, last)]], x[samples[min(2, last)]], x[samples[last]]
+    a, b, c, d = out[0], out[1], out[2], out[3]
+    for t in range(width):
+        j = uint64(columns[t])
+        a[t], b[t], c[t], d[t] = float64(e[j]), float64(f[j]), float64(g[j]), float64(h[j])
+    for i in range(DEPTH):
+        row, used = out[i], float64(i <= last)
+        for t in range(width):
+            row[t] = (row[t] - centre[t]) * (used * present[t])
+
+
 def add_class(x: Matrix, samples: Ints, centre: Floats, batch: Batch, lanes: int, size: int) -> None:
     """Add one class's sums of squares and products about `centre` to the diagonals."""
     width, residuals = size * lanes, batch.residuals
-    columns, present = batch.columns, batch.vectors[PRESENT]
     for first in range(0, len(samples), DEPTH):
-        for i in range(DEPTH):
-            row, out = x[samples[min(first + i, len(samples) - 1)]], residuals[i]
-            used = float64(first + i < len(samples))
-            for t in range(width):
-                out[t] = (float64(row[uint64(columns[t])]) - centre[t]) * (used * present[t])
+        gather(x, samples[first : first + DEPTH], centre, batch, width)
         a, b, c, d = residuals[0], residuals[1], residuals[2], residuals[3]
         for delta in range(size):
             shift, diagonal = delta * lanes, batch.diagonals[delta]
@@ -144,7 +159,8 @@ def fill_distances(
     n, start = float(len(first) + len(second)), 0
     while start < len(starts):
         size = sizes[start]
-        stop = min(start + len(batch.columns) // size, len(starts))
+        lanes = len(batch.columns) // size
+        stop = min(start + lanes - (lanes % LINE if lanes > LINE else 0), len(starts))
         lanes = stop - start
         load(batch, members, starts[start:stop], sizes[start:stop], means, size)
         add_class(x, first, batch.vectors[CENTRE0], batch, lanes, size)

@@ -67,7 +67,7 @@ def graphical_lasso(correlation: ArrayLike, penalty: float) -> GraphicalLasso:
     # The solution is block diagonal, with the components of |S| > penalty for its blocks.
     labels = csgraph.connected_components(csr_array(np.abs(matrix) > penalty), directed=False)[1]
     components = check_groups(labels, len(matrix))
-    for component in np.flatnonzero(components.lengths > 1):
+    for component in np.flatnonzero(components.lengths > 1).tolist():
         members = components.members(component)
         check_memory(f"a component of {len(members):,} features", 64.0 * len(members) ** 2)
         block, scales = np.ix_(members, members), variances[members] ** -0.5

@@ -57,7 +57,7 @@ def find_parts(residuals: NDArray[np.float32], penalty: float, driver: Driver) -
     ends = first[order].astype(np.int64), second[order].astype(np.int64)
     join_strongest(*ends, LARGEST_PART, np.ones(count, np.int64), labels)
     parts = check_groups(labels, count)
-    return [parts.members(part) for part in np.flatnonzero(parts.lengths > 1)]
+    return [parts.members(part) for part in np.flatnonzero(parts.lengths > 1).tolist()]
 
 
 def _strong_edges(residuals: NDArray[np.float32], start: int, height: int, penalty: float) -> Edges:

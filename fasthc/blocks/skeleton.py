@@ -133,7 +133,8 @@ def find_skeleton(
     array([[0., 0., 0., 1., 0., 0.]])
     """
     options = _check_options(penalty, replicates, stability)
-    return bootstrap_skeleton(*check_samples(X, y), Driver(rng, workers), *options)
+    data, samples = check_samples(X, y)
+    return bootstrap_skeleton(data, samples, Driver(rng, workers), *options)
 
 
 def _check_options(penalty: Any, replicates: Any, stability: Any) -> tuple[float | None, int, float]:

@@ -17,7 +17,9 @@ from ..selection.two_class import Moments, class_moments
 from .samples import check_fits, check_samples, class_mean
 
 LAWS = ("f", "chi2")
-WIDTH = 512  # Features in a batch of blocks: long loops, and matrices that stay in cache.
+# Features in a batch of blocks: long loops, and matrices that stay in cache. It is a whole number of
+# cache lines, and no power of two, at which the rows would compete for the same places in the cache.
+WIDTH = 520
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,7 @@ def separate(
     by_size = np.argsort(-blocks.lengths, kind="stable")[: np.count_nonzero(blocks.lengths)]
     size = int(blocks.lengths.max())
     width = max(WIDTH, size)
-    scratch = (np.empty((rows, width)) for rows in (kernels.VECTORS, kernels.DEPTH, size))
+    scratch = (_aligned(rows, width) for rows in (kernels.VECTORS, kernels.DEPTH, size))
     batch = kernels.Batch(np.empty(width, np.int64), *scratch)
     layout = blocks.order, blocks.starts[by_size], blocks.lengths[by_size]
     squares, ranks = np.zeros(len(by_size)), np.zeros(len(by_size), np.int64)
@@ -90,13 +92,11 @@ def separate(
     return Separation(strength, n * directions)
 
 
-def deflated(log_pvalues: NDArray[np.float64], df: Indices) -> NDArray[np.float64]:
-    """Return log p-values after genomic control: their χ² equivalents are scaled to the null's mean."""
-    chi2 = np.empty(len(df))
-    kernels.fill_equivalent_chi2(log_pvalues, df, chi2)
-    if not chi2.any():
-        return log_pvalues
-    return pvalues(chi2 * (df.sum() / chi2.sum()), kind="chi2", df=df, log=True)
+def _aligned(rows: int, width: int) -> NDArray[np.float64]:
+    """Return an empty matrix that starts on a cache line."""
+    room = np.empty(rows * width + kernels.LINE)
+    start = -room.ctypes.data // room.itemsize % kernels.LINE
+    return room[start : start + rows * width].reshape(rows, width)
 
 
 def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -> BlockStrength:

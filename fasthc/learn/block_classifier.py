@@ -9,17 +9,35 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
-from .._checks import check_choice
+from .._checks import check_choice, check_count
 from ..blocks.samples import as_floats, class_mean
 from ..blocks.skeleton import Skeleton, bootstrap_skeleton, check_block_size
-from ..blocks.strength import LAWS, BlockStrength, check_blocks, deflated, separate
-from ..detection.groups import Groups
-from ..kernels.weights import ALWAYS, AUTO, FEWEST_TO_STANDARDISE
+from ..blocks.strength import LAWS, BlockStrength, check_blocks, separate
+from ..detection.groups import Groups, Indices
+from ..detection.transforms import pvalues
+from ..kernels.strength import fill_equivalent_chi2
+from ..kernels.weights import AUTO, FEWEST_TO_STANDARDISE, NEVER
 from ..selection.rules import Rule, select
 from ..selection.two_class import Moments, class_moments, contrast
 from ..simulation.driver import Driver
 from .base import Discriminant, PairwiseClassifier, Samples, check_estimator_rule, class_pairs
 from .threshold import check_standardize
+
+SIGNIFICANT = math.log(0.05)
+
+
+def standardised(log_p: NDArray[np.float64], df: Indices, mode: int) -> NDArray[np.float64]:
+    """Return log p-values after genomic control: their χ² equivalents are scaled to the null's mean."""
+    if mode == NEVER or len(df) < (FEWEST_TO_STANDARDISE if mode == AUTO else 2) or not log_p.any():
+        return log_p
+    chi2 = np.empty(len(df))
+    fill_equivalent_chi2(log_p, df, chi2)
+    chi2 *= df.sum() / chi2.sum()
+    # Scaled, an inflated null has the null's spread, and rare signals add to it. Signal everywhere has
+    # less, which would leave Higher Criticism no excess to find.
+    if mode == AUTO and np.median(log_p) < SIGNIFICANT and np.mean((chi2 - df) ** 2 / (2 * df)) < 1:
+        return log_p
+    return pvalues(chi2, kind="chi2", df=df, log=True)
 
 
 def select_blocks(
@@ -28,8 +46,7 @@ def select_blocks(
     """Return the blocks' p-values as the rule sees them, and its choice. Constant blocks are out."""
     tested = strength.df > 0
     log_p, chosen, count = strength.log_pvalue.copy(), tested.copy(), np.count_nonzero(tested)
-    if count > 1 and (standardize == ALWAYS or (standardize == AUTO and count >= FEWEST_TO_STANDARDISE)):
-        log_p[tested] = deflated(log_p[tested], strength.df[tested])
+    log_p[tested] = standardised(log_p[tested], strength.df[tested], standardize)
     if count > (0 if rule.alpha0 is None else 1):  # A method always takes the best block.
         chosen[tested] = select(
             log_p[tested], rule.name, alpha0=rule.alpha0, level=rule.level, kind="logp"
@@ -67,7 +84,7 @@ class BlockHCClassifier(PairwiseClassifier):
     standardize : bool or "auto"
         Whether the blocks' scores are scaled so that their mean is the null's, which presumes that most
         are noise. On real data, HC otherwise tends to take all that `alpha0` allows. ``"auto"`` does so
-        from 100 blocks up.
+        for a method, from 100 blocks up, unless nearly all of them seem to carry signal.
     law : {"f", "chi2"}
         As for `fasthc.blocks.block_strength`.
     random_state : int, Generator or RandomState
@@ -121,22 +138,21 @@ class BlockHCClassifier(PairwiseClassifier):
 
     def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
         rule = check_estimator_rule(self.rule, self.alpha0, self.level)
-        standardize, law = check_standardize(self.standardize), check_choice("law", self.law, LAWS)
+        standardize = check_standardize(self.standardize, rule)
+        law = check_choice("law", self.law, LAWS)
         X = np.ascontiguousarray(as_floats(X))
-        moments, fewest = (
-            [class_moments(X, rows) for rows in samples],
-            sum(sorted(map(len, samples))[:2]),
-        )
+        moments = [class_moments(X, rows) for rows in samples]
+        fewest = sum(sorted(map(len, samples))[:2])  # In a pair of classes.
         self.skeleton_, self.blocks_ = self._find_blocks(X, samples, fewest)
         blocks, fits, rules = check_blocks(self.blocks_, X.shape[1], fewest), [], []
         for a, b in class_pairs(len(samples)):
             strength, directions = separate(
                 X, [samples[a], samples[b]], [moments[a], moments[b]], blocks, law
             )
-            pvalues, chosen = select_blocks(strength, rule, standardize)
-            fits.append((strength, pvalues, chosen))
+            seen, chosen = select_blocks(strength, rule, standardize)
+            fits.append((strength, seen, chosen))
             rules.append(block_discriminant(moments[a], moments[b], blocks, chosen, directions))
-        found = fits[0] if len(fits) == 1 else map(np.array, zip(*fits, strict=True))
+        found: Any = fits[0] if len(fits) == 1 else map(np.array, zip(*fits, strict=True))
         self.strength_, self.pvalues_, self.block_support_ = found
         return rules
 
@@ -150,7 +166,9 @@ class BlockHCClassifier(PairwiseClassifier):
         if (size := check_block_size(self.block_size, n)) == 1:
             return None, np.arange(X.shape[1])
         seed = self.random_state
-        if not isinstance(seed, np.random.Generator | numbers.Integral):
+        if isinstance(seed, numbers.Integral):
+            seed = check_count("random_state", seed, 0, 2**128)
+        elif not isinstance(seed, np.random.Generator):
             seed = int(check_random_state(seed).randint(2**31 - 1))
         skeleton = bootstrap_skeleton(X, samples, Driver(seed, self.workers))
         return skeleton, skeleton.blocks(size)

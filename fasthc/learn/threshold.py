@@ -45,23 +45,22 @@ class PairFit(NamedTuple):
     discriminant: Discriminant
 
 
-def check_standardize(standardize: Any) -> int:
+def check_standardize(standardize: Any, rule: Rule) -> int:
     """Return the kernels' code for an estimator's `standardize`."""
     if isinstance(standardize, bool | np.bool_):
         return kernels.ALWAYS if standardize else kernels.NEVER
     if isinstance(standardize, str) and standardize == "auto":
-        return kernels.AUTO
+        return kernels.NEVER if rule.name in FDR_RULES else kernels.AUTO
     raise ValueError(f"standardize = {standardize!r} is not True, False or 'auto'")
 
 
 def check_settings(estimator: Any) -> Settings:
     """Check the parameters of an `HCSelector` or an `HCClassifier`."""
     rule = check_estimator_rule(estimator.rule, estimator.alpha0, estimator.level)
-    mode = check_standardize(estimator.standardize)
     return Settings(
         rule,
         check_choice("alternative", estimator.alternative, ALTERNATIVES),
-        kernels.NEVER if mode == kernels.AUTO and rule.name in FDR_RULES else mode,
+        check_standardize(estimator.standardize, rule),
         WEIGHTINGS[check_choice("weights", getattr(estimator, "weights", "clip"), WEIGHTINGS)],
     )
 

@@ -23,7 +23,7 @@ def informative_blocks(n, count=120, size=5, shift=0.35):
     return X + np.outer(y, shift * signs * (labels < 6)), y, labels
 
 
-@parametrize_with_checks([BlockHCClassifier(alpha0=0.5)])
+@parametrize_with_checks([BlockHCClassifier()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -81,6 +81,28 @@ def test_standardising_is_genomic_control_from_100_blocks():
         model = BlockHCClassifier(blocks=labels[labels < count], standardize=standardize)
         model.fit(X[:, labels < count], y)
         assert np.allclose(model.pvalues_, model.strength_.pvalue) != changed
+
+
+@pytest.mark.parametrize(("informative", "raw"), [(2000, True), (100, False)])
+def test_signal_in_every_block_is_not_scaled_away(informative, raw):
+    X, y = np.random.default_rng(0).normal(size=(1060, 2000)), np.arange(1060) % 2
+    X[y == 1, :informative] += 0.3 if raw else 0.6
+    model = BlockHCClassifier(blocks=10).fit(X[:60], y[:60])
+    assert np.array_equal(model.pvalues_, model.strength_.pvalue) == raw
+    assert model.score(X[60:], y[60:]) > 0.9
+    forced = BlockHCClassifier(blocks=10, standardize=True).fit(X[:60], y[:60])
+    assert np.median(forced.pvalues_) > 0.4
+
+
+@pytest.mark.parametrize(("rule", "raw"), [("hc2008", False), ("bh", True), ("sun_cai", True)])
+def test_an_inflated_null_is_scaled_for_methods_alone(rule, raw):
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    shifts = 0.2 * rng.normal(size=2000) + (np.arange(2000) < 40)
+    model = BlockHCClassifier(blocks=10, rule=rule).fit(
+        rng.normal(size=(200, 2000)) + np.outer(y, shifts), y
+    )
+    assert np.median(model.strength_.pvalue) < 0.05 and model.block_support_[:4].all()
+    assert (model.block_support_.sum() > 100) if raw else (model.block_support_.sum() < 10)
 
 
 def test_it_beats_single_features_on_correlated_blocks():
@@ -153,6 +175,7 @@ def test_frames_pipelines_and_layouts():
         ({"blocks": 2, "block_size": 2}, "block_size = 2 does not apply"),
         ({"level": 0.1}, "level = 0.1 applies"),
         ({"rule": "bh", "alpha0": 0.3}, "alpha0 = 0.3 applies"),
+        ({"random_state": -1}, "random_state = -1"),
         ({"law": "normal"}, "law = 'normal'"),
         ({"standardize": "yes"}, "standardize = 'yes'"),
     ],
