@@ -45,8 +45,8 @@ def divergence(a: float, b: float, p: float) -> float:
         excess = a - n * p
         failures = deviance(b, n * (1.0 - p), -excess) if b > 0.0 else n * (1.0 - p)
         return deviance(a, n * p, excess) + failures
-    failures = b * (log(b / n) - unpack_log_p(complement(p))) if b > 0.0 else 0.0
-    return a * (log(a / n) - unpack_log_p(p)) + failures
+    failures = -b * (log1p(a / b) + unpack_log_p(complement(p))) if b > 0.0 else 0.0
+    return failures - a * (log1p(b / a) + unpack_log_p(p))
 
 
 def log_beta_peak(a: float, b: float) -> float:

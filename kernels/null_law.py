@@ -1,6 +1,6 @@
 """The null law of a statistic, and its inverse. Statistics are packed (see packed.py)."""
 
-from math import inf, log, nan
+from math import inf, isnan, log, nan
 
 from .boundary import cut_of, greatest_statistic, invert, least_statistic, open_mesh, trace
 from .compiler import Floats, Ints, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel
@@ -25,10 +25,13 @@ def null_log_sf(method: Method, n: int, t: float, mesh: OutMatrix, scratch: OutF
 @kernel
 def fill_log_sf(
     method: Method, n: Ints, t: Floats, mesh: OutMatrix, scratch: OutFloats, out: OutFloats
-) -> None:
-    """Evaluate `null_log_sf` at each size and statistic."""
+) -> int:
+    """Evaluate `null_log_sf` at each size and statistic. Return how many succeed before one fails."""
     for i in range(len(t)):
         out[i] = null_log_sf(method, n[i], t[i], mesh, scratch)
+        if isnan(out[i]):
+            return i
+    return len(t)
 
 
 @inline

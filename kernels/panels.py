@@ -122,7 +122,7 @@ def inspect(before: Floats, panel: OutFloats, after: Floats, n: float, scale: Sc
     fit(nodes, work, NODES, work)
     miss = abs(evaluate(nodes, work, left) - low) + abs(evaluate(nodes, work, right) - high)
     panel[REACH] = peak + drop + 4.0 * miss
-    if peak < -30.0:
+    if peak < -51.0:  # Even 10¹² such terms are negligible.
         panel[ROUGHNESS] = 1.0
         return
     fit(nodes, panel[TERM:], NODES, work)

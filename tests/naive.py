@@ -137,7 +137,8 @@ def boundary(t, n, method, alpha0):
 def sf(t, n, method="hc", alpha0=0.5, cdf=lambda p: p):
     """P(T ≥ t), as a sum over the first rank that reaches t. No term is negative."""
     plus = method.endswith("_plus")
-    bounds = cdf(np.maximum(boundary(t, n, method, alpha0), plus / n))
+    bounds = np.maximum(boundary(t, n, method, alpha0), plus / n)
+    bounds = np.where(bounds > 0, cdf(bounds), 0.0)
     k, cut = len(bounds), min(cdf(np.array([1 / n]))[0], 1 - 1e-16) if plus else 0.0
     skipped = stats.binom.pmf(np.arange(k), n, cut)  # Rank i + 1 is the first to count.
     total = stats.binom.sf(k - 1, n, cut) * (t <= statistic(np.zeros(k), method, alpha0, n))

@@ -42,7 +42,7 @@ def folded_range(method: Method, n: int) -> tuple[float, float]:
     """Return an open interval that holds each statistic that some rank reaches at several p-values."""
     ranks = range(1, last_rank(method, n) + 1) if n <= LARGEST_N and (n > 1 or not method.plus) else ()
     values = [objective(method.formula, i, n, p) for i in ranks for p in _turns(method.formula, i, n)]
-    return (min(values), max(values)) if values else (0.0, 0.0)
+    return (min(values) - 1e-3, max(values) + 1e-3) if values else (0.0, 0.0)
 
 
 def is_folded(method: Method, n: int, t: float) -> bool:

@@ -41,7 +41,9 @@ def check_exact(method: Any, alpha0: Any, n: int) -> Method:
 
 def _one_by_one(method: Method, n: NDArray[np.int64], packed: Values) -> Values:
     out = np.empty(len(packed))
-    fill_log_sf(method, n, packed, *workspace(), out)
+    if (done := fill_log_sf(method, n, packed, *workspace(), out)) < len(out):
+        t = unpack_statistic(packed[done])
+        raise ArithmeticError(f"the boundary at t = {t}, n = {n[done]} is too rough for the exact law")
     if MONOTONE_TO[method.formula] < 1.0:
         for i in np.flatnonzero((n == 1) | (packed < 0.0)).tolist():
             if is_folded(method, int(n[i]), packed[i]):
