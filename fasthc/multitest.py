@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._checks import check_number, import_extra
 from .detection.maxima import scratch_sizes, sort_and_maximise
-from .detection.scores import as_scores, check_scale, check_values
+from .detection.scores import as_scores, check_scale, check_values, is_plain
 from .detection.statistic import unpack
 from .kernels import smallest
+from .kernels.buckets import CHUNK
 from .kernels.compiler import specialise
 from .kernels.methods import EXACT_BERK_JONES, HC, HC2008, Method, objective
 from .kernels.packed import HUGE
@@ -20,7 +21,6 @@ from .kernels.search import STACK
 Gamma = float | str
 Floats = NDArray[np.float64]
 
-FLOAT64 = np.dtype(np.float64)
 NO_CUT = -1.0
 SHORT = 1000  # Sorting fewer values than this is quicker than choosing among them.
 
@@ -41,13 +41,7 @@ class MultiTest:
 
     def __init__(self, pvals: ArrayLike) -> None:
         x: Any = pvals
-        # Contiguous and aligned doubles go straight to the kernel: short calls come in hot loops.
-        if (
-            type(x) is not np.ndarray
-            or x.dtype != FLOAT64
-            or x.ndim != 1
-            or x.flags.num & 0x101 != 0x101
-        ):
+        if not is_plain(x) or x.itemsize != 8:
             x = np.require(as_scores(pvals, "pvals"), np.float64, "C")
             if x.ndim != 1:
                 raise ValueError(f"pvals has shape {x.shape}; it must have one dimension")
@@ -116,24 +110,20 @@ class MultiTest:
 
     def fdr(self) -> tuple[np.float64, np.float64]:
         """Return −log of the least ratio of a p-value to its null mean, and that p-value."""
-        p = self._within_slope(self._p[self._p.argmin()], least=True)
-        ratios = p / self._null_means(len(p))
-        best = ratios.argmin()
-        return _negative_log(ratios[best]), p[best]
+        ratio, p = smallest.least_ratio(self._within_slope(None), self._n)
+        return _negative_log(ratio), np.float64(p)
 
     def fdr_control(self, fdr_param: float = 0.1) -> np.float64:
         """Return the largest p-value that Benjamini-Hochberg rejects at this level, or NaN."""
         level = check_number("fdr_param", fdr_param, 0, 1)
-        p = self._within_slope(level / self._n, least=False)
-        rejected = p[p <= np.arange(1, len(p) + 1) / self._n * level]
-        return rejected[-1] if len(rejected) else np.float64(np.nan)
+        return np.float64(smallest.last_rejected(self._within_slope(level / self._n), self._n, level))
 
     def fisher(self) -> tuple[np.float64, np.float64]:
         """Return Fisher's combination −2 Σ log p, and its p-value."""
         from scipy.special import chdtrc
 
-        with np.errstate(divide="ignore"):
-            total = -2 * np.log(self._p).sum()
+        with np.errstate(divide="ignore", under="ignore"):
+            total = -2 * _sum_of_logs(self._p)
         return total, chdtrc(2 * self._n, total)
 
     def get_state(self) -> dict[str, Any]:
@@ -141,7 +131,8 @@ class MultiTest:
 
         The last is the index of the first p-value that `hc_star` may use, or 0 if there is none.
         """
-        n, p, u = self._n, np.sort(self._p), self._null_means(self._n)
+        n, p = self._n, np.sort(self._p)
+        u = np.arange(1.0, n + 1) / (n + 1)
         z = (u - p) / np.sqrt(u * (1 - u) / (n + 2))
         return {"pvals": p, "u": u, "z": z, "imin_star": np.searchsorted(p, _cut(n), "right") % n}
 
@@ -161,9 +152,6 @@ class MultiTest:
         pyplot.show()
         return figure
 
-    def _null_means(self, count: int) -> Floats:
-        return np.arange(1.0, count + 1) / (self._n + 1)
-
     def _maximum(
         self, formula: int, n: int, last: int, cut: float = NO_CUT, among: Floats | None = None
     ) -> tuple[float, float]:
@@ -182,20 +170,34 @@ class MultiTest:
     def _smallest(self, count: int) -> Floats:
         """Return a new array of the `count` smallest p-values, the largest of them last."""
         p = np.empty(self._n)
-        p = p[: smallest.copy_smallest(self._p, count, p)]
+        p = p[: smallest.copy_smallest(self._p, count, np.empty(CHUNK, np.int32), p)]
         p.partition(count - 1)
         return p[:count]
 
-    def _within_slope(self, slope: float, least: bool) -> Floats:
-        """Return the first p-values in order, up to all that may be at most `slope` times their rank."""
+    def _within_slope(self, slope: float | None) -> Floats:
+        """Return the first p-values in order, up to all that may be at most `slope` times their rank.
+
+        None stands for the least slope that any of them meets.
+        """
         if self._n < SHORT:
             p = self._p.copy()
         else:
-            limit = smallest.ratio_limit(self._p, slope, least, np.zeros(2**10 + 1, np.int32))
-            p = np.empty(self._n)
-            p = p[: smallest.copy_up_to(self._p, limit, p)]
+            p, ints = np.empty(self._n), np.zeros(CHUNK + 2**10 + 1, np.int32)
+            start = self._p[self._p.argmin()] if slope is None else slope
+            p = p[: smallest.copy_within_slope(self._p, start, slope is None, ints, p)]
         p.sort()
         return p
+
+
+def _sum_of_logs(p: Floats) -> np.float64:
+    """Take the logarithms of products of 16, save those that underflow or lose digits near 1."""
+    if len(p) < SHORT:
+        return np.log(p).sum()
+    factors = p[len(p) % 16 :].reshape(16, -1)
+    products = factors.prod(axis=0)
+    spoilt = (products < 1e-300) | (products > 0.5)
+    products[spoilt] = 1.0
+    return np.log(products).sum() + np.log(np.append(factors[:, spoilt], p[: len(p) % 16])).sum()
 
 
 def _cut(n: int) -> float:

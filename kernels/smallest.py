@@ -1,15 +1,19 @@
 """Search the smallest of some p-values, with the centring and the ranks that MultiTest defines."""
 
-from math import inf, sqrt
+from math import inf, nan, sqrt
 
-from numpy import uint64
+from numpy import int32, uint64
 
-from .buckets import Row, load
+from .buckets import BLOCK, CHUNK, Row, Windows, load, sift, tally
 from .compiler import Floats, OutFloats, kernel
+from .grid import Grid, code_of
 from .methods import Method
 from .scan import maximum
 from .search import Best, Counts, Search, settle
+from .selection import step_up
 from .tails import P, Scale
+
+SPARSE = 0.15  # Below this share of the values, comparing in vectors is the quicker way to copy.
 
 
 @kernel
@@ -19,9 +23,16 @@ def copy_pvalues(x: Floats, out: OutFloats) -> int:
 
 
 @kernel
-def copy_up_to(p: Floats, limit: float, out: OutFloats) -> int:
-    """Copy the values up to `limit`, and return their number."""
+def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
+    """Copy the values up to `limit` and perhaps the next few; return their number. `ints` has CHUNK."""
     count = 0
+    if 0.0 <= limit < SPARSE:
+        code = int(code_of(1.0, 0.0, limit))
+        scale, grid = Scale(P, 1.0, False, 0.0), Grid(1.0, 0.0, 0, 0, 0, 0, 0)
+        for start in range(0, len(p), BLOCK):
+            block = p[start : start + BLOCK]
+            count += sift(block, scale, grid, Windows(0, code, 0, code, 0, code), ints, out[count:])
+        return count
     for i in range(len(p)):
         out[uint64(count)] = p[i]
         count += p[i] <= limit
@@ -29,10 +40,10 @@ def copy_up_to(p: Floats, limit: float, out: OutFloats) -> int:
 
 
 @kernel
-def copy_smallest(p: Floats, last: int, out: OutFloats) -> int:
+def copy_smallest(p: Floats, last: int, ints: Counts, out: OutFloats) -> int:
     """Copy at least the `last` smallest values, and few more if they are uniform; return how many."""
-    count = copy_up_to(p, (last + 3.0 * sqrt(last) + 2.0) / len(p), out)
-    return count if count >= last else copy_up_to(p, 1.0, out)
+    count = copy_up_to(p, (last + 3.0 * sqrt(last) + 2.0) / len(p), ints, out)
+    return count if count >= last else copy_up_to(p, 1.0, ints, out)
 
 
 @kernel
@@ -45,7 +56,7 @@ def first_ranks_maximum(
     Return the packed maximum, its p-value, and a status that is negative on failure.
     """
     keys, scratch = floats[: len(p)], floats[len(p) :]
-    count = copy_smallest(p, last, keys)
+    count = copy_smallest(p, last, ints, keys)
     for i in range(count if cut > 0.0 else 0):  # A _plus method cuts at 1/n. This moves no rank.
         keys[i] = 0.0 if keys[i] <= cut else keys[i]
     method, scale = Method(formula, cut > 0.0, (last + 0.5) / n), Scale(P, 1.0, False, 0.0)
@@ -63,19 +74,41 @@ def mirrored_maximum(smallest: OutFloats, formula: int, n: int, floor: float, st
 
 
 @kernel
-def ratio_limit(p: Floats, slope: float, least: bool, counts: Counts) -> float:
-    """Return a limit above which no p-value is at most `slope` times its rank.
+def copy_within_slope(p: Floats, slope: float, least: bool, ints: Counts, out: OutFloats) -> int:
+    """Copy the smallest values, up to all that may be at most `slope` times their rank.
 
-    With `least`, the slope is first lowered to one that some rank is sure to meet. `counts` holds
-    2ᵏ + 1 zeros, which makes the edges of the buckets exact.
+    With `least`, the slope is first lowered to one that some rank is sure to meet. `ints` holds
+    CHUNK + 2ᵏ + 1 zeros, which makes the edges of the buckets exact. Return the number copied.
     """
+    places, counts = ints[:CHUNK], ints[CHUNK:]
     buckets = len(counts) - 1
-    for i in range(len(p)):
-        counts[uint64(int(p[i] * buckets))] += 1
+    for start in range(0, len(p), CHUNK):
+        chunk = p[start : start + CHUNK]
+        for i in range(len(chunk)):
+            places[i] = int32(chunk[i] * buckets)
+        tally(places[: len(chunk)], counts, 1)
     rank, limit = 0, -1.0
     for bucket in range(buckets + 1):
-        rank += counts[bucket]
-        if counts[bucket] > 0 and bucket / buckets <= slope * rank * (1.0 + 1e-12):
+        rank += int(counts[bucket])
+        if counts[bucket] > 0 and bucket <= buckets * slope * rank * (1.0 + 1e-12):
             limit = (bucket + 1) / buckets
             slope = min(slope, limit / rank) if least else slope
-    return limit
+    return copy_up_to(p, limit, places, out) if limit > 0.0 else 0
+
+
+@kernel
+def least_ratio(p: Floats, n: int) -> tuple[float, float]:
+    """Return the least ratio of the sorted `p` to their null means, and the first p-value with it."""
+    least, at = inf, 0.0
+    for i in range(len(p)):
+        ratio = p[i] / ((i + 1.0) / (n + 1.0))
+        if ratio < least:
+            least, at = ratio, p[i]
+    return least, at
+
+
+@kernel
+def last_rejected(p: Floats, n: int, level: float) -> float:
+    """Return the largest of the sorted `p` that Benjamini and Hochberg reject, or NaN."""
+    rank = step_up(p, Scale(P, 1.0, False, 0.0), float(n), level)
+    return p[rank - 1] if rank else nan

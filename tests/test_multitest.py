@@ -108,6 +108,11 @@ def test_the_defects_of_the_original_are_absent():
         assert MultiTest(p).hc(return_threshold=True) == pytest.approx((supremum, 1e-9), abs=0)
 
 
+@pytest.mark.parametrize("value", [1e-200, 1 - 1e-13, 0.3])
+def test_fisher_keeps_its_digits(value):
+    assert MultiTest([value] * 2003).fisher()[0] == pytest.approx(-4006 * np.log(value), 1e-13, 0)
+
+
 def test_zeros_and_ones():
     test = MultiTest([0, 0.5, 1, 1])
     assert test.hc_dj2004() == test.berkjones() == test.neg_log_minp() == test.fdr()[0] == np.inf
