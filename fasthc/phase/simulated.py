@@ -121,6 +121,6 @@ def _isf(sample: Floats, levels: Floats) -> Floats:
 
 
 def _rate(hits: NDArray[Any], count: int) -> tuple[Floats, Floats]:
-    """Return a frequency and its variance. Laplace's rule keeps that above 0 at the extremes."""
-    smoothed = (hits + 1) / (count + 2)
+    """Return a frequency and its variance. Agresti and Coull's rule keeps that sound near 0 and 1."""
+    smoothed = (hits + 2) / (count + 4)
     return hits / count, smoothed * (1 - smoothed) / count

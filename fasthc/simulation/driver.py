@@ -6,6 +6,7 @@ interruption, changes a bit of the answer.
 
 import math
 import numbers
+import os
 import secrets
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -63,6 +64,10 @@ class Driver:
         self.comm = ranks.check_comm(comm)
         with ranks.together(self.comm):
             self.threads, seed = check_workers(workers), check_seed(rng)
+            if not isinstance(overwrite, bool | np.bool_):
+                raise TypeError(f"overwrite = {overwrite!r} is not True or False")
+            if path is not None and not isinstance(path, str | os.PathLike):
+                raise TypeError(f"out = {path!r} is not a path")
             if overwrite and path is None:
                 raise ValueError("overwrite applies only with a file to write")
         self._node_ranks = 1

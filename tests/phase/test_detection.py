@@ -4,10 +4,7 @@ from scipy import optimize, special, stats
 
 import fasthc
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, boundaries, phase_diagram
-from fasthc._checks import check_method
-from fasthc.laws.power import powers
-from fasthc.phase.cutoffs import exact_ladder
-from fasthc.phase.exact import SEARCHES
+from fasthc.phase.exact import _least
 
 SMALL = ([0.55, 0.8], [0.1, 0.4, 0.9])
 METHODS = ["hc", "hc_plus", "cscshm1", "berk_jones"]
@@ -64,9 +61,10 @@ def test_exact_and_simulated_maps_agree(n, options):
     assert np.array_equal(simulated.critical_value, exact.critical_value)
 
 
-def test_standard_errors_have_the_right_size():
+@pytest.mark.parametrize("method", ["hc", "likelihood_ratio"])
+def test_standard_errors_have_the_right_size(method):
     grid = ([0.6] * 20, [0.2] * 20)
-    diagram = phase_diagram(1000, grid=grid, replicates=200, rng=0)
+    diagram = phase_diagram(50, method, grid=grid, replicates=200, rng=0)
     assert diagram.error.std() == pytest.approx(diagram.standard_error.mean(), rel=0.12)
 
 
@@ -108,14 +106,15 @@ def test_asymptotic_cutoffs_lie_within_1_of_the_published_ones():
     assert (delta[:, 0] > -0.01).all() and (delta[:, 0] < 0.9).all()
 
 
-@pytest.mark.parametrize("rule", ["optimal", "asymptotic"])
-@pytest.mark.parametrize("n", [4, 1000])
-def test_the_search_finds_the_best_rung(rule, n):
-    diagram, method = phase_diagram(n, "hc_plus", grid=SMALL, cutoff=rule), check_method("hc_plus", 0.5)
-    cutoffs, type_i = exact_ladder(rule, None, SEARCHES[rule][0], method, n)
-    for (i, j), error in np.ndenumerate(diagram.error):
-        models = [NormalMixture.from_phase(n, diagram.beta[i], diagram.r[j])] * len(cutoffs)
-        assert error == pytest.approx(np.min(type_i + 1 - powers(models, method, cutoffs)) / 2, abs=1e-9)
+def test_the_search_finds_the_best_rung_wherever_it_is():
+    type_i, cells = np.linspace(1, 0, 65), np.arange(65)
+
+    def missed(which, at):
+        return 1 - type_i[at] + (at - which) ** 2 / 1e4
+
+    best, type_ii = _least(type_i, missed, 65, 16)
+    assert np.array_equal(best, cells)
+    assert np.array_equal(type_ii, missed(cells, cells))
 
 
 @pytest.mark.parametrize("options", [{}, {"df": 4}])
@@ -188,6 +187,11 @@ def test_a_method_without_an_exact_law_is_calibrated_by_simulation():
     diagram = phase_diagram(100, "cscshm2", alpha0=1, grid=1, replicates=5000, rng=0)
     null = fasthc.simulate(NormalMixture(100), "cscshm2", alpha0=1, replicates=20_000, rng=1)
     assert np.mean(null >= diagram.critical_value.item()) == pytest.approx(0.05, abs=0.012)
+
+
+def test_a_simulated_cutoffs_type_i_error_comes_from_fresh_samples():
+    maps = [phase_diagram(10, "cscshm2", alpha0=1, grid=1, replicates=1, rng=k) for k in range(30)]
+    assert 0.005 < np.std([each.type_i for each in maps]) < 0.015
 
 
 @pytest.mark.parametrize("options", [{}, {"replicates": 301, "rng": 7}])
@@ -287,6 +291,7 @@ def test_the_frame_is_tidy():
         ({"method": "likelihood_ratio"}, "give replicates"),
         ({"method": "likelihood_ratio", "n": 10**8, "replicates": 1}, "whole samples"),
         ({"method": "cscshm2", "alpha0": 0.9}, "no exact law at alpha0 = 0.9"),
+        ({"method": "likelihood_ratio", "replicates": 1, "alpha0": 7}, "alpha0 = 7 is outside"),
         ({"sigma": 0}, "sigma = 0"),
         ({"sigma": 2, "df": 3}, "sigma applies to normal"),
         ({"sigma": 2, "model": laplace}, "sigma does not apply"),

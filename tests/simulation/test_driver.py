@@ -54,6 +54,8 @@ def test_seeds():
         (lambda: Driver(-1), "rng = -1 is negative"),
         (lambda: Driver(1.5), "rng = 1.5 is not"),
         (lambda: Driver(workers=0), "workers = 0"),
+        (lambda: Driver(overwrite="no"), "overwrite = 'no' is not"),
+        (lambda: Driver(path=5), "out = 5 is not a path"),
         (lambda: Driver(overwrite=True), "overwrite applies only"),
         (lambda: Driver().rows("rows", squares, (10**14,)), "needs 800,000.0 GB"),
         (lambda: Driver().counts("counts", max, (10**4,), 2**53), "over 2⁶³"),
