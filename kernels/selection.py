@@ -66,11 +66,12 @@ def step_up(keys: Floats, scale: Scale, n: float, level: float) -> int:
 
 
 @kernel
-def fill_qvalues(keys: OutFloats, order: Ints, scale: Scale, n: float, logarithm: bool) -> None:
-    """Replace `keys`, which `order` sorts, by min(1, n·p(j)/j over j ≥ i), or by its logarithm."""
+def fill_qvalues(
+    keys: Floats, order: Ints, scale: Scale, n: float, logarithm: bool, out: OutFloats
+) -> None:
+    """For the sorted `keys`, write min(1, n·p(j)/j over j ≥ i), or its logarithm, at `order`."""
     least = 0.0 if logarithm else 1.0
     for rank in range(len(keys), 0, -1):
-        i = uint64(order[rank - 1])
-        p = tail(scale, keys[i])
+        p = tail(scale, keys[rank - 1])
         least = min(least, unpack_log_p(p) + log(n / rank) if logarithm else adjusted(p, rank, n))
-        keys[i] = least
+        out[uint64(order[rank - 1])] = least

@@ -1,12 +1,11 @@
 """From two-class scores and a threshold to a linear rule, and that rule's margins."""
 
 from math import sqrt
-from typing import NamedTuple
 
 from numpy import float64, uint64
 
 from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
-from .moments import ORIGIN, SUM
+from .moments import GAP, MIDPOINT, SCORE, SPREAD
 
 CLIP, HARD, SOFT, DIFFERENCE = range(4)
 NEVER, ALWAYS, AUTO = range(3)
@@ -18,15 +17,6 @@ FEWEST_TO_STANDARDISE = 100  # Among fewer features, most need not be noise.
 LARGEST_SPREAD = 3.0  # Nor are they beyond this spread, unless it comes from a few large scores.
 SIGNIFICANT = 2.0
 LARGEST_SHIFT = 0.5  # A mean beyond this many standard deviations is signal, not an offset.
-
-
-class Classes(NamedTuple):
-    """The moments and the sizes of two classes."""
-
-    first: OutMatrix
-    n0: float
-    second: OutMatrix
-    n1: float
 
 
 @inline
@@ -45,10 +35,11 @@ def sum_and_squares(x: OutFloats) -> tuple[float, float]:
 
 
 @kernel
-def standardise(scores: OutFloats, spread: Floats, varying: int, mode: int) -> bool:
+def standardise(table: OutMatrix, varying: int, mode: int) -> bool:
     """Give the scores of the features that vary mean 0 and variance 1. Return whether that was done."""
     if mode == NEVER or varying < (FEWEST_TO_STANDARDISE if mode == AUTO else 2):
         return False
+    scores, spread = table[SCORE], table[SPREAD]
     total, squares = sum_and_squares(scores)
     mean = total / varying
     variance = squares / varying - mean * mean
@@ -78,27 +69,15 @@ def weight(weighting: int, score: float, next_size: float) -> float:
     return score
 
 
-@inline
-def class_mean(moments: OutMatrix, size: float, j: int) -> float:
-    """Return a feature's mean, which for whole numbers does not depend on the origin."""
-    return (moments[ORIGIN, j] * size + moments[SUM, j]) / size
-
-
 @kernel
 def linear_rule(
-    scores: Floats,
-    spread: Floats,
-    classes: Classes,
-    threshold: float,
-    side: float,
-    weighting: int,
-    features: OutInts,
-    coef: OutFloats,
+    table: OutMatrix, threshold: float, side: float, weighting: int, features: OutInts, coef: OutFloats
 ) -> tuple[int, float]:
     """List the features at or beyond `threshold` and their coefficients; return count and intercept.
 
     `side` is ±1 to select scores of that sign alone, or 0 for both.
     """
+    scores, spread = table[SCORE], table[SPREAD]
     count, next_size = 0, 0.0
     for j in range(len(scores)):
         size = abs(scores[j]) if side == 0.0 else side * scores[j]
@@ -111,11 +90,9 @@ def linear_rule(
     intercept = 0.0
     for i in range(count):
         j = features[i]
-        mean0 = class_mean(classes.first, classes.n0, j)
-        mean1 = class_mean(classes.second, classes.n1, j)
-        score = mean1 - mean0 if weighting == DIFFERENCE else scores[j]
+        score = table[GAP, j] if weighting == DIFFERENCE else scores[j]
         coef[i] = weight(weighting, score, next_size) / spread[j]
-        intercept -= coef[i] * (0.5 * (mean0 + mean1))
+        intercept -= coef[i] * table[MIDPOINT, j]
     return count, intercept
 
 

@@ -15,6 +15,8 @@ from fasthc.learn import HCClassifier, HCSelector, cross_validation_error
 from ..baselines import plain_classification_error, plain_threshold_fit
 from . import Case
 
+TRAIN = np.arange(92)
+
 
 def pvalues(n, share=0.01):
     rng = np.random.default_rng(0)
@@ -46,7 +48,7 @@ def on_samples(ours, theirs, *shape):
 
 def one_fold(X, y):
     """Prostate has this shape. A fold trains on nine tenths of it."""
-    return plain_threshold_fit(X[:92], y[:92])
+    return plain_threshold_fit(X[TRAIN], y[TRAIN])
 
 
 def one_repeat(X, y):
@@ -98,6 +100,13 @@ CASES = [
         VALIDATION,
         f"200 calls of {PLAIN_FIT}",
         10,
+        on_samples(partial(cross_validation_error, HCClassifier()), one_fold, 102, 6033),
+        scale=200,
+    ),
+    Case(
+        f"{VALIDATION}, float32",
+        f"200 calls of {PLAIN_FIT}",
+        10,
         on_samples(partial(cross_validation_error, HCClassifier()), one_fold, 102, 6033, np.float32),
         scale=200,
     ),
@@ -105,7 +114,7 @@ CASES = [
         VALIDATION,
         "scikit-learn's `NearestCentroid` in `cross_validate`",
         None,
-        on_samples(partial(cross_validation_error, HCClassifier()), one_repeat, 102, 6033, np.float32),
+        on_samples(partial(cross_validation_error, HCClassifier()), one_repeat, 102, 6033),
         scale=20,
     ),
     Case("`classification_diagram`, p = 1,000", PLAIN_ERROR, 40, diagram(1000, 20, 100, 100), scale=400),

@@ -73,7 +73,7 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
     samples = [(y == label).nonzero()[0] for label in classes]
     check_class_sizes(classes, samples)
     pairs = len(classes) * (len(classes) - 1) // 2
-    check_memory(f"comparing {pairs:,} pairs of classes", 24 * pairs * X.shape[1])
+    check_memory(f"comparing {pairs:,} pairs of classes", 56 * pairs * X.shape[1])
     return X, classes, samples
 
 

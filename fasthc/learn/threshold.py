@@ -14,8 +14,8 @@ from .._checks import check_choice
 from ..detection.scores import ALTERNATIVES
 from ..detection.statistic import objective
 from ..kernels import weights as kernels
-from ..selection.rules import FDR_RULES, Rule, select
-from ..selection.two_class import WEIGHTINGS, Contrast, Moments, class_moments, contrast
+from ..selection.rules import FDR_RULES, Rule, method_cut, select
+from ..selection.two_class import WEIGHTINGS, Contrast, class_moments, contrast
 from .base import (
     Discriminant,
     PairwiseClassifier,
@@ -35,14 +35,6 @@ class Settings(NamedTuple):
     alternative: str
     standardize: int
     weighting: int
-
-
-class PairFit(NamedTuple):
-    """What thresholding finds between two classes."""
-
-    contrast: Contrast  # With the scores as they were thresholded.
-    threshold: float
-    discriminant: Discriminant
 
 
 def check_standardize(standardize: Any, rule: Rule) -> int:
@@ -67,7 +59,8 @@ def check_settings(estimator: Any) -> Settings:
 
 def tested_scores(found: Contrast) -> NDArray[np.float64]:
     """Leave out the constant features: they are no tests, and must not move the threshold."""
-    return found.scores if found.varying == len(found.scores) else found.scores[found.spread != 0]
+    scores = found.scores
+    return scores if found.varying == len(scores) else scores[found.spread != 0]
 
 
 def find_threshold(settings: Settings, found: Contrast, df: int | None) -> float:
@@ -77,35 +70,27 @@ def find_threshold(settings: Settings, found: Contrast, df: int | None) -> float
         return math.nan
     if rule.name == "all" or (rule.alpha0 is not None and len(scores) == 1):
         return float(np.abs(scores).min())
-    df = df if rule.name in FDR_RULES else None  # Only these rules need exact p-values.
-    threshold = select(
-        scores,
-        rule.name,
-        alpha0=rule.alpha0,
-        level=rule.level,
-        kind="z" if df is None else "t",
-        alternative=settings.alternative,
-        df=df,
-    ).threshold
-    if rule.name in FDR_RULES and threshold * SIDES[settings.alternative] < 0:
-        return 0.0  # The rule took every score of the tested sign.
-    return abs(threshold)
+    side = settings.alternative
+    if rule.alpha0 is not None:  # Only the false discovery rules need exact p-values.
+        return abs(method_cut(scores, rule, "z", side, None, None, "raise"))
+    kind = "z" if df is None else "t"
+    threshold = select(scores, rule.name, level=rule.level, kind=kind, alternative=side, df=df).threshold
+    # Beyond 0, the rule took every score of the tested sign.
+    return 0.0 if threshold * SIDES[side] < 0 else abs(threshold)
 
 
-def fit_pair(settings: Settings, first: Moments, second: Moments, found: Contrast) -> PairFit:
-    """Threshold and weigh the features of a contrast, whose scores are standardised in place."""
-    standardised = kernels.standardise(*found, settings.standardize)
-    threshold = find_threshold(settings, found, None if standardised else first.size + second.size - 2)
+def fit_pair(settings: Settings, found: Contrast) -> tuple[float, Discriminant]:
+    """Return the threshold and the rule for a contrast, whose scores are standardised in place."""
+    table, varying, n0, n1 = found
+    standardised = kernels.standardise(table, varying, settings.standardize)
+    threshold = find_threshold(settings, found, None if standardised else n0 + n1 - 2)
     # A method's one-sided threshold applies to |z|; an error rate holds on the tested side alone.
     side = SIDES[settings.alternative] if settings.rule.name in FDR_RULES else 0.0
-    classes = kernels.Classes(first.sums, float(first.size), second.sums, float(second.size))
-    features, coef = np.empty(found.varying, np.int64), np.empty(found.varying)
-    count, intercept = kernels.linear_rule(
-        found.scores, found.spread, classes, threshold, side, settings.weighting, features, coef
-    )
+    features, coef = np.empty(varying, np.int64), np.empty(varying)
+    count, intercept = kernels.linear_rule(table, threshold, side, settings.weighting, features, coef)
     if not count:  # With no evidence, the larger class is the best guess.
-        intercept = math.log(second.size / first.size)
-    return PairFit(found, threshold, Discriminant(features[:count], coef[:count], intercept))
+        intercept = math.log(n1 / n0)
+    return threshold, Discriminant(features[:count], coef[:count], intercept)
 
 
 class ThresholdMixin:
@@ -114,12 +99,10 @@ class ThresholdMixin:
     def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
         settings = self._settings = check_settings(self)
         moments = [class_moments(X, rows) for rows in samples]
-        pairs = [(moments[first], moments[second]) for first, second in class_pairs(len(samples))]
-        fits = [fit_pair(settings, *pair, contrast(*pair)) for pair in pairs]
-        self._contrasts = [fit.contrast for fit in fits]
-        thresholds = [fit.threshold for fit in fits]
-        self.threshold_ = thresholds[0] if len(fits) == 1 else np.array(thresholds)
-        return [fit.discriminant for fit in fits]
+        self._contrasts = [contrast(moments[a], moments[b]) for a, b in class_pairs(len(samples))]
+        thresholds, rules = zip(*(fit_pair(settings, found) for found in self._contrasts), strict=True)
+        self.threshold_ = thresholds[0] if len(rules) == 1 else np.array(thresholds)
+        return rules
 
     @property
     def scores_(self) -> NDArray[np.float64]:

@@ -2,24 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.model_selection import RepeatedStratifiedKFold, check_cv
+from sklearn.model_selection import check_cv
 
 from .._threads import check_workers, thread_map
-from ..kernels.moments import SQUARES, add_samples
+from ..kernels.folds import fold_scores
 from ..kernels.weights import fill_margins
-from ..selection.two_class import Contrast, Moments, class_moments, contrast
+from ..selection.two_class import Contrast, class_moments
 from .base import PairwiseClassifier, Samples, check_training, class_pairs, winners
 from .threshold import HCClassifier, check_settings, fit_pair
 
 Rows = NDArray[np.int64]
+Fold = tuple[Rows, Rows]  # Its training and its test samples.
 
-# A fold's sum of squares under this share of the whole sample's has lost too many digits.
-CANCELLATION = 1e-5
+FOLDS, REPEATS = 10, 20
+STRIP = 352  # Features whose moments stay in the fastest cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,14 +39,16 @@ class CrossValidation:
 
 
 class Outcome(NamedTuple):
-    """One fold's predictions, as indices of classes, and its selected features."""
+    """For some folds: the class predicted for each test sample in turn, and each fold's features."""
 
     predicted: NDArray[np.int64]
-    features: NDArray[np.int64]
+    features: list[Rows]
 
 
 class Refitting:
     """Evaluates a fold by fitting a copy of the estimator to it."""
+
+    batch = 1  # Folds in a task.
 
     def __init__(self, estimator: Any, X: NDArray[Any], classes: NDArray[Any], samples: Samples) -> None:
         self.estimator, self.X, self.classes = estimator, X, classes
@@ -52,60 +56,55 @@ class Refitting:
         for code, rows in enumerate(samples):
             self.codes[rows] = code
 
-    def evaluate(self, train: Rows, test: Rows) -> Outcome:
-        """Train on the rows `train` and predict the rows `test`."""
-        fitted = clone(self.estimator).fit(self.X[train], self.classes[self.codes[train]])
-        predicted = self.classes.searchsorted(fitted.predict(self.X[test]))
-        return Outcome(predicted, fitted.get_support(indices=True))
+    def evaluate(self, folds: list[Fold]) -> Outcome:
+        """Train on each fold's first rows and predict its second."""
+        labels, features = [], []
+        for train, test in folds:
+            fitted = clone(self.estimator).fit(self.X[train], self.classes[self.codes[train]])
+            labels.append(fitted.predict(self.X[test]))
+            features.append(fitted.get_support(indices=True))
+        return Outcome(self.classes.searchsorted(np.concatenate(labels)), features)
+
+    def score(self, folds: list[Fold]) -> tuple[NDArray[np.float64], list[Rows]]:
+        """Return each fold's error and its features."""
+        predicted, features = self.evaluate(folds)
+        tests = [test for _, test in folds]
+        wrong, sizes = predicted != self.codes[np.concatenate(tests)], np.array([*map(len, tests)])
+        return np.add.reduceat(wrong, sizes.cumsum() - sizes, dtype=float) / sizes, features
 
 
 class Subtracting(Refitting):
     """Evaluates an `HCClassifier`'s fold by taking its held-out samples out of the classes' moments."""
 
+    batch = 20
+
     def __init__(self, estimator: Any, X: NDArray[Any], classes: NDArray[Any], samples: Samples) -> None:
         X = np.require(X, X.dtype if X.dtype == np.float32 else np.float64, ["C", "A"])
         super().__init__(estimator, X, classes, samples)
-        self.settings, self.samples = check_settings(estimator), samples
-        self.totals = [class_moments(X, rows) for rows in samples]
-        self.pairs = class_pairs(len(samples))
-        self.least_spreads = [self._least_spread(*pair) for pair in self.pairs]
+        self.settings = check_settings(estimator)
+        wholes = [(rows, class_moments(X, rows).sums) for rows in samples]
+        self.pairs = [(*wholes[first], *wholes[second]) for first, second in class_pairs(len(samples))]
 
-    def _least_spread(self, first: int, second: int) -> NDArray[np.float64]:
-        (n0, sums0), (n1, sums1) = self.totals[first], self.totals[second]
-        return np.sqrt(CANCELLATION * (sums0[SQUARES] + sums1[SQUARES]) / (n0 + n1))
-
-    def evaluate(self, train: Rows, test: Rows) -> Outcome:
-        """Train on the rows `train` and predict the rows `test`."""
-        uses = np.bincount(train, minlength=len(self.X))
-        left_out = [rows[uses[rows] == 0] for rows in self.samples]
-        sizes = [len(rows) - len(out) for rows, out in zip(self.samples, left_out, strict=True)]
-        if sum(sizes) != len(train) or min(sizes) < 2:  # A sample repeats, or a class is nearly gone.
-            return super().evaluate(train, test)
-        moments = [
-            Moments(size, total.sums.copy()) for size, total in zip(sizes, self.totals, strict=True)
-        ]
-        for rows, each in zip(left_out, moments, strict=True):
-            add_samples(self.X, rows, -1.0, each.sums)
-        margins, selected = np.empty((len(self.pairs), len(test))), []
-        for pair, least, out in zip(self.pairs, self.least_spreads, margins, strict=True):
-            first, second = moments[pair[0]], moments[pair[1]]
-            found = contrast(first, second)
-            if len(doubtful := (found.spread < least).nonzero()[0]):
-                found = self._recount(pair, moments, train, doubtful)
-            rule = fit_pair(self.settings, first, second, found).discriminant
-            fill_margins(self.X, test, *rule, out)
-            selected.append(rule.features)
-        features = selected[0] if len(selected) == 1 else np.unique(np.concatenate(selected))
-        return Outcome(winners(margins.T, len(moments)), features)
-
-    def _recount(
-        self, pair: tuple[int, int], moments: list[Moments], train: Rows, features: Rows
-    ) -> Contrast:
-        """Sum afresh the `features` whose variation lay nearly all in the samples taken out."""
-        for code in pair:
-            values = self.X[np.ix_(train[self.codes[train] == code], features)]
-            moments[code].sums[:, features] = class_moments(values, np.arange(len(values))).sums
-        return contrast(moments[pair[0]], moments[pair[1]])
+    def evaluate(self, folds: list[Fold]) -> Outcome:
+        """Train on each fold's first rows and predict its second."""
+        X, table = self.X, np.empty((4, self.X.shape[1]))
+        scratch = np.empty((6, STRIP)), np.empty(2 * len(X), np.int64), table
+        margins = np.empty((len(self.pairs), sum(len(test) for _, test in folds)))
+        start, features = 0, []
+        for train, test in folds:
+            selected = []
+            for index, pair in enumerate(self.pairs):
+                found = Contrast(table, *fold_scores(X, train, *pair, *scratch))
+                if found.varying < 0:
+                    return super().evaluate(folds)
+                rule = fit_pair(self.settings, found)[1]
+                fill_margins(X, test, *rule, margins[index, start:])
+                selected.append(rule.features)
+            features.append(
+                selected[0].copy() if len(selected) == 1 else np.unique(np.concatenate(selected))
+            )
+            start += len(test)
+        return Outcome(winners(margins.T, len(self.classes)), features)
 
 
 def cross_validation_error(
@@ -148,28 +147,43 @@ def cross_validation_error(
         )
     workers = check_workers(workers)
     data, classes, samples = check_training(clone(estimator), X, y)
-    strategy = Subtracting if type(estimator) is HCClassifier else Refitting
-    folds = strategy(estimator, data, classes, samples)
-
-    def work(split: tuple[Rows, Rows]) -> tuple[float, Rows]:
-        predicted, features = folds.evaluate(*split)
-        return np.count_nonzero(predicted != folds.codes[split[1]]) / len(predicted), features
-
+    strategy = (Subtracting if type(estimator) is HCClassifier else Refitting)(
+        estimator, data, classes, samples
+    )
+    if cv is None and groups is not None:
+        raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold()")
+    folds = _default_folds(samples) if cv is None else _folds(cv, data, classes[strategy.codes], groups)
+    batches = iter(lambda: list(islice(folds, strategy.batch)), [])
     errors, counts, times = [], [], np.zeros(data.shape[1])
-    for error, features in thread_map(work, _splits(cv, data, classes[folds.codes], groups), workers):
-        errors.append(error)
-        counts.append(len(features))
-        times[features] += 1
+    for batch_errors, features in thread_map(strategy.score, batches, workers):
+        errors.append(batch_errors)
+        counts += [len(each) for each in features]
+        np.add.at(times, np.concatenate(features), 1.0)
     if not errors:
         raise ValueError("cv gives no folds")
-    return CrossValidation(np.array(errors), np.array(counts), times / len(errors))
+    return CrossValidation(np.concatenate(errors), np.array(counts), times / len(counts))
 
 
-def _splits(cv: Any, X: NDArray[Any], y: NDArray[Any], groups: Any) -> Iterator[tuple[Rows, Rows]]:
+def _default_folds(samples: Samples) -> Iterator[Fold]:
+    """Yield the folds of `RepeatedStratifiedKFold`, whose own making would add half to our time."""
+    classes, rng = sorted(samples, key=lambda rows: rows[0]), np.random.RandomState(0)
+    ends = np.cumsum([len(rows) for rows in classes])
+    if ends[-1] < FOLDS:
+        raise ValueError(f"too few samples: {ends[-1]} for {FOLDS} folds; pass a smaller cv")
+    dealt = [np.sort(folds) for folds in np.split(np.arange(ends[-1]) % FOLDS, ends[:-1])]
+    fold_of = np.empty(ends[-1], np.int64)
+    for _ in range(REPEATS):
+        for rows, folds in zip(classes, dealt, strict=True):
+            fold_of[rows] = rng.permutation(folds)
+        held = fold_of == np.arange(FOLDS)[:, None]
+        for train, test in zip(~held, held, strict=True):
+            yield train.nonzero()[0], test.nonzero()[0]
+
+
+def _folds(cv: Any, X: NDArray[Any], y: NDArray[Any], groups: Any) -> Iterator[Fold]:
     """Yield each fold's rows. Indexing checks their range, which the kernels do not."""
-    default = RepeatedStratifiedKFold(n_splits=10, n_repeats=20, random_state=0)
     rows = np.arange(len(X))
-    for train, test in check_cv(default if cv is None else cv, y, classifier=True).split(X, y, groups):
+    for train, test in check_cv(cv, y, classifier=True).split(X, y, groups):
         if not len(train) or not len(test):
             raise ValueError("cv gives a fold with no training samples or no test samples")
         yield rows[train], rows[test]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import boundaries
-from .._checks import check_choice, check_count, check_memory, check_method, check_number, pair_methods
+from .._checks import check_choice, check_count, check_method, check_number, pair_methods
 from ..detection.scores import check_scale
 from ..kernels import classification as kernels
 from ..kernels.scan import scratch_sizes
@@ -112,7 +112,7 @@ def classification_diagram(
         )
         if driver.stored is not None:
             return ClassificationDiagram.from_fields(driver.stored)
-        check_memory(f"p = {p:,} on {driver.threads} threads", 24.0 * p * driver.threads)
+        driver.check_memory(f"p = {p:,} on {driver.threads} threads", 24.0 * p * driver.threads)
         studies = [
             kernels.Study(p, n, p**-b, m, scale, weighting) for m in methods for b in beta.tolist()
         ]

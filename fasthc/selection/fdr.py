@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_number
 from ..detection.maxima import check_n_tests
 from ..detection.scores import check_scale
+from ..kernels.ranking import fill_tags, resolve_tags
 from ..kernels.selection import fill_qvalues
 from .family import Family, check_family
 from .oracle import oracle_local_fdr
@@ -20,6 +21,18 @@ STOREY_CUT = 0.5
 def null_share(p: NDArray[np.float64]) -> float:
     """Return Storey's π0 as FDR control needs it: with 1 added to the count, and not clipped."""
     return (np.count_nonzero(p > STOREY_CUT) + 1) / ((1 - STOREY_CUT) * len(p))
+
+
+def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Return the sorted `keys`, and the order that sorts them."""
+    ordered, order = np.empty(len(keys)), np.empty(len(keys), np.int64)
+    mask = (1 << len(keys).bit_length()) - 1
+    fill_tags(keys, mask, order)
+    order.sort()
+    if resolve_tags(keys, mask, order, ordered):
+        return ordered, order
+    order = keys.argsort()
+    return keys[order], order
 
 
 def sorted_pvalues(family: Family, keys: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -82,7 +95,7 @@ def qvalues(
         share = null_share(family.pvalues()) if n else 1.0
     else:
         share = check_number("pi0", pi0, 0, 1, "(]")
-    fill_qvalues(keys, keys.argsort(), family.scale, share * n, bool(log))
+    fill_qvalues(*ranked(keys), family.scale, share * n, bool(log), keys)
     return family.result(keys)
 
 
@@ -117,8 +130,8 @@ def local_fdr(
         return family.result(oracle_local_fdr(family, model))
     rates = family.keys()
     if len(rates):
-        order = rates.argsort()
-        rates[order] = grenander_local_fdr(sorted_pvalues(family, rates[order]))
+        keys, order = ranked(rates)
+        rates[order] = grenander_local_fdr(sorted_pvalues(family, keys))
     return family.result(rates)
 
 

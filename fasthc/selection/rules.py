@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number
 from ..detection.maxima import check_n_tests, find_maxima
-from ..detection.scores import as_scores, check_scale
+from ..detection.scores import as_scores, check_scale, is_plain
 from ..detection.statistic import quick_maximum
 from ..kernels.selection import keys_to_level, mark, step_up
 from ..kernels.tails import Scale
@@ -117,14 +117,22 @@ def select(
         raise ValueError(f"n_tests applies to a method or 'bh', not to rule {rule!r}")
     if checked.alpha0 is None:
         return _select_in_family(check_family(x, scale, nan_policy), checked, model, n_tests)
-    found = None
+    cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy)
+    return _up_to(x if is_plain(x) else as_scores(x), scale, cut)
+
+
+def method_cut(
+    x: Any, rule: Rule, kind: str, alternative: Any, df: Any, n_tests: Any, nan_policy: str
+) -> float:
+    """Return the key at which a method's objective is largest."""
     if n_tests is None:
-        found = quick_maximum(x, False, rule, checked.alpha0, kind, alternative, df, nan_policy)
-    if found is not None:
-        return _up_to(x, scale, found[2])
-    methods = [check_method(rule, checked.alpha0)]
-    maxima = find_maxima(x, methods, scale, axis=None, n_tests=n_tests, nan_policy=nan_policy)
-    return _up_to(as_scores(x), scale, float(maxima.key[0]))
+        found = quick_maximum(x, False, rule.name, rule.alpha0, kind, alternative, df, nan_policy)
+        if found is not None:
+            return found[2]
+    methods, scale = [check_method(rule.name, rule.alpha0)], check_scale(kind, alternative, df)
+    return float(
+        find_maxima(x, methods, scale, axis=None, n_tests=n_tests, nan_policy=nan_policy).key[0]
+    )
 
 
 def _up_to(scores: Any, scale: Scale, cut: float) -> Selection:

@@ -5,7 +5,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.moments import ORIGIN, SQUARES, add_samples, add_transposed_samples, two_class_scores
+from ..kernels.moments import (
+    ORIGIN,
+    SCORE,
+    SPREAD,
+    SQUARES,
+    add_samples,
+    add_transposed_samples,
+    two_class_scores,
+)
 from ..kernels.weights import CLIP, DIFFERENCE, HARD, SOFT
 
 WEIGHTINGS = {"soft": SOFT, "hard": HARD, "clip": CLIP, "difference": DIFFERENCE}
@@ -23,9 +31,20 @@ class Moments(NamedTuple):
 class Contrast(NamedTuple):
     """How each feature differs between two classes."""
 
-    scores: NDArray[np.float64]  # The t statistic of the second class minus the first.
-    spread: NDArray[np.float64]  # The pooled standard deviation; 0 for a constant feature.
+    table: NDArray[np.float64]  # As kernels/moments.py lays it out.
     varying: int  # How many features are not constant.
+    n0: int
+    n1: int
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        """The t statistic of the second class minus the first."""
+        return self.table[SCORE]
+
+    @property
+    def spread(self) -> NDArray[np.float64]:
+        """The pooled standard deviation; 0 for a constant feature."""
+        return self.table[SPREAD]
 
 
 def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
@@ -34,14 +53,14 @@ def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
     sums[ORIGIN] = X[samples[0]]
     native = X.dtype in (np.float32, np.float64) and X.flags.aligned
     if native and X.flags.c_contiguous:
-        add_samples(X, samples, 1.0, sums)
+        add_samples(X, samples, sums)
     elif native and X.flags.f_contiguous:
         add_transposed_samples(X.T, samples, sums)
     else:
         step = 4 * max(1, TILE // (4 * X.shape[1]))
         for start in range(0, len(samples), step):
             tile = np.ascontiguousarray(X[samples[start : start + step]], dtype=np.float64)
-            add_samples(tile, np.arange(len(tile)), 1.0, sums)
+            add_samples(tile, np.arange(len(tile)), sums)
     if not sums[SQUARES].max() < LARGEST_SQUARES:
         column = int(np.argmin(sums[SQUARES] < LARGEST_SQUARES))
         row = samples[np.argmax(np.abs(X[samples, column]))]  # NaN counts as the largest.
@@ -59,6 +78,7 @@ def _bad_value(value: float, row: int, column: int) -> str:
 
 def contrast(first: Moments, second: Moments) -> Contrast:
     """Score every feature between two classes, which have three samples or more between them."""
-    scores, spread = np.empty(first.sums.shape[1]), np.empty(first.sums.shape[1])
-    varying = two_class_scores(first.sums, first.size, second.sums, second.size, scores, spread)
-    return Contrast(scores, spread, varying)
+    features = first.sums.shape[1]
+    table = np.empty((4, features))
+    varying = two_class_scores(first.sums, first.size, second.sums, second.size, table, 0, features)
+    return Contrast(table, varying, first.size, second.size)

@@ -4,11 +4,17 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn.datasets import load_digits
-from sklearn.model_selection import GroupKFold, LeaveOneOut, ShuffleSplit, cross_validate
+from sklearn.model_selection import (
+    GroupKFold,
+    LeaveOneOut,
+    RepeatedStratifiedKFold,
+    ShuffleSplit,
+    cross_validate,
+)
 from sklearn.svm import SVC
 
 from docs.reproduce.classification import gene_set, seeded_folds
-from fasthc.learn import HCClassifier, cross_validation_error
+from fasthc.learn import HCClassifier, cross_validation_error, validation
 
 
 def labelled(classes=2):
@@ -53,7 +59,9 @@ def test_splitters():
     for cv in (
         LeaveOneOut(),
         ShuffleSplit(4, train_size=0.3, test_size=0.2, random_state=0),
-        [(bootstrap, rows), (one_left, rows), (rows < 30, rows >= 30)],
+        [(rows < 30, rows >= 30), (rows[::-2], rows[:3])],
+        [(bootstrap, rows)],
+        [(rows[5:], rows[:5]), (one_left, rows)],
     ):
         assert_as_cross_validate(HCClassifier(), X, y, cv=cv)
     assert_as_cross_validate(HCClassifier(), X, y, cv=GroupKFold(3), groups=rows // 5)
@@ -66,11 +74,21 @@ def test_forms_of_data():
     assert_as_cross_validate(HCClassifier(), *load_digits(return_X_y=True), cv=3)
 
 
-def test_features_whose_variation_is_all_held_out():
+@pytest.mark.parametrize("strip", [7, 200, 352])
+def test_features_whose_variation_is_all_held_out(strip, monkeypatch):
+    monkeypatch.setattr(validation, "STRIP", strip)
     X, y = labelled()
     X[:, 100:145] = 0.1 + np.eye(45) * 7.3
     X[0, :4], X[1, 4:8] = 1e9, -1e12
     assert_as_cross_validate(HCClassifier(), X, y, cv=5)
+
+
+@pytest.mark.parametrize("classes", [2, 3, 4])
+def test_the_default_folds_are_scikit_learns(classes):
+    (X, y), cv = labelled(classes), RepeatedStratifiedKFold(n_splits=10, n_repeats=20, random_state=0)
+    default, given = (cross_validation_error(HCClassifier(), X, -y, cv=each) for each in (None, cv))
+    assert_array_equal(default.errors, given.errors)
+    assert_array_equal(default.frequency, given.frequency)
 
 
 def test_threads_change_nothing():
@@ -111,6 +129,10 @@ def test_errors():
         cross_validation_error(HCClassifier(), X, y, cv=[])
     with pytest.raises(ValueError, match="no test samples"):
         cross_validation_error(HCClassifier(), X, y, cv=[(np.arange(45), [])])
+    with pytest.raises(ValueError, match="too few samples: 9 for 10 folds"):
+        cross_validation_error(HCClassifier(), X[:9], y[:9])
+    with pytest.raises(ValueError, match="groups needs a splitter"):
+        cross_validation_error(HCClassifier(), X, y, groups=y)
     with pytest.raises(IndexError):
         cross_validation_error(HCClassifier(), X, y, cv=[(np.arange(40), [45])])
     X[44, 3] = np.nan

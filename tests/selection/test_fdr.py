@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special, stats
 
 import fasthc
+from fasthc.selection.fdr import ranked
 
 
 def reference_pvalues(case, request):
@@ -39,9 +40,14 @@ def test_qvalues_on_awkward_samples(n):
         assert_allclose(np.exp(fasthc.qvalues(p, log=True)), expected, rtol=1e-12)
 
 
-def test_qvalues_of_close_and_signed_scores():
+@pytest.mark.parametrize("n", [2, 16, 17, 60, 5000])
+def test_qvalues_of_close_and_signed_scores(n):
     rng = np.random.default_rng(0)
-    z = rng.choice([-2.0, 0.0, -0.0, 1.0, 2.0], 5000) * (1 + rng.integers(0, 300, 5000) * 2.0**-45)
+    z = rng.choice([-2.0, 0.0, -0.0, 1.0, 2.0], n) * (1 + rng.integers(0, n, n) * 2.0**-52)
+    keys, order = ranked(z)
+    assert_array_equal(keys, np.sort(z))
+    assert_array_equal(z[order], keys)
+    assert_array_equal(np.sort(order), np.arange(n))
     for side in ("greater", "less", "two-sided"):
         p = fasthc.pvalues(z, kind="z", alternative=side)
         found = fasthc.qvalues(z, kind="z", alternative=side)
