@@ -11,11 +11,10 @@ import numpy as np
 
 from .compiler import OutFloats, OutInts, OutMatrix, bits_to_float, float_to_bits, inline, kernel
 from .mixtures import CHI_SQUARE, Mixture, blend, log_likelihood_ratio, null_tail
+from .packed import complement
 
 START, RATE, COEFFICIENTS, BEND, BEND_RATE, PIECE_SIZE = 0, 1, 2, 10, 11, 12  # The columns of a piece.
-MOST_PIECES = 8192
-SCORES, CDF, VALUES = range(3)
-POINTS = 9  # Eight fix a piece, and the one in the middle, which comes last, checks it.
+POINTS, END = 9, 7  # Those up to END fix a piece, and the last, which lies in the middle, checks it.
 FRACTIONS = (0.5 - 0.5 * np.cos(np.pi * np.array([0, 1, 2, 3, 4, 5, 6, 7, 3.5]) / 7)).round(12)
 # The guide has 16 cells an octave, from 2⁻¹¹² to 1, numbered by the top bits of a double.
 CELL_SHIFT, FIRST_CELL, GUIDE_SIZE = 48, (1023 - 112) * 16, 112 * 16 + 2
@@ -29,13 +28,12 @@ class Quantiles(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """A table being fitted, from the largest score down."""
+    """What sets the accuracy of a table."""
 
     n: float
     epsilon: float
     slack: float  # Multiplies the tolerance.
-    points: OutMatrix  # The rows SCORES, CDF and VALUES of the piece to try next.
-    pieces: OutMatrix  # MOST_PIECES + 2 rows.
+    grain: float  # An error that is allowed in any value, however small the value.
 
 
 @inline
@@ -79,25 +77,24 @@ def tolerance(fit: Fit, u: float) -> float:
     return fit.slack * (min(1e-9 * sqrt(tail / fit.n), 1e-4 * tail) + rounding + 1e-20 / fit.n)
 
 
-def fit_piece(u: OutFloats, p: OutFloats, allowed: float, piece: OutFloats) -> float:
+def fit_piece(u: OutFloats, p: OutFloats, allowed: float, grain: float, piece: OutFloats) -> float:
     """Fit `piece` to points, and return its error over what is `allowed` in u; NaN if none fits."""
-    degree = POINTS - 2
-    piece[START], piece[RATE] = u[0], 1.0 / (u[degree] - u[0])
+    piece[START], piece[RATE] = u[0], 1.0 / (u[END] - u[0])
     terms, flattest = piece[COEFFICIENTS:], inf
-    for j in range(degree + 1):
+    for j in range(END + 1):
         terms[j] = p[j]
-    for j in range(degree):
+    for j in range(END):
         if not u[j + 1] > u[j]:
             return inf
         flattest = min(flattest, abs(p[j + 1] - p[j]) / (u[j + 1] - u[j]))
-    for order in range(1, degree + 1):  # Newton's divided differences,
-        for j in range(degree, order - 1, -1):
+    for order in range(1, END + 1):  # Newton's divided differences,
+        for j in range(END, order - 1, -1):
             terms[j] = (terms[j] - terms[j - 1]) / ((u[j] - u[j - order]) * piece[RATE])
-    for order in range(degree - 1, 0, -1):  # multiplied out into powers.
-        for j in range(order, degree):
+    for order in range(END - 1, 0, -1):  # multiplied out into powers.
+        for j in range(order, END):
             terms[j] -= (u[order] - u[0]) * piece[RATE] * terms[j + 1]
     error = abs(evaluate(piece, u[POINTS - 1]) - p[POINTS - 1])
-    error /= allowed * flattest + 4e-13 * min(abs(p[0]), abs(p[degree])) + 5e-324
+    error /= allowed * flattest + 4e-13 * min(abs(p[0]), abs(p[END])) + grain
     # Among points that crowd to one end, the check would say nothing of the other.
     lopsided = (abs((u[POINTS - 1] - u[0]) * piece[RATE] - 0.5) / 0.12) ** 8.0
     return lopsided if lopsided > error else error
@@ -110,30 +107,28 @@ def put_constant(piece: OutFloats, start: float, value: float) -> None:
     piece[START], piece[COEFFICIENTS] = start, value
 
 
-@kernel
-def advance(fit: Fit, count: int) -> int:
-    """Try the points as the piece after the first `count`, and choose the next scores to evaluate.
+def try_piece(fit: Fit, wide: bool, u: OutFloats, values: OutFloats, piece: OutFloats) -> float:
+    """Fit `piece` to points, flat unless they are `wide` apart. It is good if the result is at most 1."""
+    allowed = min(tolerance(fit, u[0]), tolerance(fit, u[END]))
+    if wide and u[END] - u[0] > allowed:
+        return fit_piece(u, values, allowed, fit.grain, piece)
+    put_constant(piece, u[0], values[END])  # Too little mass to matter, or an atom.
+    return 0.0
 
-    Return the new count, or minus the number of rows once the table is complete.
-    """
-    scores, u, values, end = fit.points[SCORES], fit.points[CDF], fit.points[VALUES], POINTS - 2
-    allowed = min(tolerance(fit, u[0]), tolerance(fit, u[end]))
-    step, error, least = scores[0] - scores[end], 0.0, 4e-15 * abs(scores[0]) + 1e-300
-    if u[end] - u[0] > allowed and step > least:
-        error = fit_piece(u, values, allowed, fit.pieces[count])
-    else:  # Too little mass to matter, or an atom at the resolution of a double.
-        put_constant(fit.pieces[count], u[0], values[end])
-    if error <= 1.0:
-        count += int(u[end] > u[0])
-        scores[0], u[0], values[0] = scores[end], max(u[0], u[end]), values[end]
-    step *= min(0.88 * (error + 1e-9) ** -0.125, 2.0) if error < 1e4 else 0.3
-    for j in range(1, POINTS):
-        scores[j] = scores[0] - max(step, 0.5 * least) * FRACTIONS[j]
-    if 1.0 - u[0] > tolerance(fit, u[0]):
-        return count
-    put_constant(fit.pieces[count], u[0], values[0])  # The sliver that is left.
-    put_constant(fit.pieces[count + 1], inf, 0.0)
-    return -(count + 2)
+
+@kernel
+def try_pieces(fit: Fit, u: OutMatrix, p: OutMatrix, pieces: OutMatrix, errors: OutFloats) -> int:
+    """Try a piece for each row of p-values, at which a cdf is `u`; count the failures. This packs `p`."""
+    failures = 0
+    for i in range(len(p)):
+        wide = bool(
+            p[i, END] - p[i, 0] > (1e-12 if p[i, 0] < 0.5 else 4e-15) * p[i, 0] + 20.0 * fit.grain
+        )
+        for j in range(POINTS):
+            p[i, j] = p[i, j] if p[i, j] < 0.5 else min(complement(1.0 - p[i, j]), 1e300)
+        errors[i] = try_piece(fit, wide, u[i], p[i], pieces[i])
+        failures += int(not errors[i] <= 1.0)
+    return failures
 
 
 def top_score(mixture: Mixture) -> float:
@@ -144,23 +139,32 @@ def top_score(mixture: Mixture) -> float:
 
 
 @kernel
-def fit_mixture(fit: Fit, mixture: Mixture, oracle: Mixture) -> int:
+def fit_mixture(
+    fit: Fit, mixture: Mixture, oracle: Mixture, points: OutMatrix, pieces: OutMatrix
+) -> int:
     """Fit a mixture's p-values; or, if `oracle` has signals, its log likelihood ratios.
 
-    Return the last result of `advance`.
+    Go from the largest score down, and return the number of pieces, or 0 if they do not fit `pieces`.
     """
-    scores, u, values = fit.points[SCORES], fit.points[CDF], fit.points[VALUES]
-    for j in range(POINTS):
-        scores[j] = top_score(mixture) - FRACTIONS[j]
-    count, first, u[0] = 0, 0, 0.0
-    while 0 <= count < MOST_PIECES:
+    scores, u, values = points[0], points[1], points[2]
+    count, first, step, scores[0], u[0] = 0, 0, 1.0, top_score(mixture), 0.0
+    while 1.0 - u[0] > tolerance(fit, u[0]):
+        least = 4e-15 * abs(scores[0]) + 1e-300  # A double cannot divide a shorter step.
         for j in range(first, POINTS):
+            scores[j] = scores[0] - max(step, 0.5 * least) * FRACTIONS[j]
             p = min(null_tail(mixture, scores[j]), 1e300)
             values[j] = log_likelihood_ratio(oracle, scores[j]) if oracle.epsilon > 0.0 else p
-            if j > 0:
-                u[j] = blend(mixture, p, scores[j])
-        count, first = advance(fit, count), 1
-    return count
+            u[j] = blend(mixture, p, scores[j]) if j > 0 else 0.0
+        step, first = scores[0] - scores[END], 1
+        error = try_piece(fit, bool(step > least), u, values, pieces[count])
+        if error <= 1.0:
+            count += int(u[END] > u[0])
+            scores[0], u[0], values[0] = scores[END], max(u[0], u[END]), values[END]
+        step *= min(0.88 * (error + 1e-9) ** -0.125, 2.0) if error < 1e4 else 0.3
+        if count == len(pieces):
+            return 0
+    put_constant(pieces[count], u[0], values[0])  # The sliver that is left.
+    return count + 1
 
 
 def put_bends(pieces: OutMatrix) -> None:
@@ -169,7 +173,7 @@ def put_bends(pieces: OutMatrix) -> None:
     for i in range(len(pieces) - 1):
         piece, terms = pieces[i], pieces[i][COEFFICIENTS:]
         value, slope, flattest, sharpest = terms[0] + terms[1], terms[1], terms[1], 0.0
-        for j in range(2, POINTS - 1):
+        for j in range(2, END + 1):
             value, slope = value + terms[j], slope + j * terms[j]
             flattest += j * min(terms[j], 0.0)
             sharpest += j * (j - 1) * max(terms[j], 0.0)

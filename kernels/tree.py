@@ -22,27 +22,30 @@ from .methods import (
     BERK_JONES,
     CSCSHM1,
     CSCSHM2,
-    CURVED,
     HC,
     HC2008,
     KS,
-    STRAIGHT,
-    UNKNOWN,
-    WOBBLY,
     Method,
     ceiling,
     falls_up_to,
+    is_plain,
+    last_rank,
+    objective,
+)
+from .packed import pack_statistic, unpack_statistic
+from .quantiles import Quantiles, bend_to, evaluate, piece_at
+from .tangents import (
+    CURVED,
+    STRAIGHT,
+    UNKNOWN,
+    WOBBLY,
     far_tangent,
     floor_of,
     lag_of,
-    last_rank,
-    objective,
     standard_value,
     tangent,
     wobble,
 )
-from .packed import pack_statistic, unpack_statistic
-from .quantiles import Quantiles, bend_to, evaluate, piece_at
 
 # By the DKW inequality, m variates in an interval outrun their expected count somewhere in it by
 # over √(15m) with a chance under e⁻³⁰. That is the search's only source of error.
@@ -128,18 +131,12 @@ def place(table: Quantiles, last: float, frame: OutFloats, count: int) -> None:
 
 
 @inline
-def is_far(p: float) -> bool:
-    """Tell whether `tangent` does not take this packed p-value."""
-    return bool((p <= 1e-280) | (p >= 1.0))
-
-
-@inline
 def put_tangents(formula: int, n: float, middles: OutFloats, count: int) -> int:
     """Fill in the tangents, and return at how many points that failed."""
     far = 0
     for i in range(min(count, CHUNK)):
         middles[EXCESS + i], middles[SCALE + i] = tangent(formula, middles[COUNT + i], n, middles[P + i])
-        far += int(is_far(middles[P + i]))
+        far += int(not is_plain(middles[P + i]))
     return far
 
 
@@ -162,7 +159,7 @@ def fill_tangents(search: Search, frame: OutFloats, count: int) -> None:
     else:
         far = put_tangents(BERK_JONES, n, middles, count)
     for i in range(count if far else 0):
-        if is_far(middles[P + i]):
+        if not is_plain(middles[P + i]):
             rank, p = middles[COUNT + i], middles[P + i]
             middles[EXCESS + i], middles[SCALE + i] = far_tangent(formula, rank, n, p)
 

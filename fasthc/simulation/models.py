@@ -12,6 +12,7 @@ from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture,
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 LARGEST = 1e9  # Of a mean or a standard deviation.
+TRUSTED_TAIL = 1e-4  # Up to here, an inverse that goes through 1 − tail loses little.
 LARGEST_CHI2 = 1e7  # Of df and the noncentrality: the cost of a tail grows with their square roots.
 
 
@@ -148,7 +149,8 @@ class DistributionMixture(MixtureModel):
     """`n` scores from (1 − ε)·`noise` + ε·`signal`, two frozen continuous distributions of SciPy's.
 
     The p-values are tails of `noise`: "greater" the upper, "less" the lower, and "two-sided" twice
-    the smaller. Those under 10⁻³⁰⁰ count as 0.
+    the smaller. Those under 10⁻³⁰⁰ count as 0; if SciPy cannot invert `noise` that far, they stop
+    at 10⁻²⁰⁰.
 
     >>> from scipy import stats
     >>> model = DistributionMixture(10_000, stats.laplace(), stats.laplace(4.0), epsilon=0.01)
@@ -176,17 +178,41 @@ class DistributionMixture(MixtureModel):
 
     def _cdf(self, p: NDArray[np.float64]) -> NDArray[np.float64]:
         tail, signals = p / 2 if self.alternative == "two-sided" else p, np.zeros_like(p)
-        far = tail < 1e-30  # Out there, SciPy can overflow to NaN or to the wrong infinity.
         with np.errstate(all="ignore"):
             if self.alternative != "less":
-                score = self.noise.isf(tail)
-                signals += self.signal.sf(np.where(far & ~np.isfinite(score), np.inf, score))
+                signals += self.signal.sf(_scores_at(self.noise, tail, 1))
             if self.alternative != "greater":
-                score = self.noise.ppf(tail)
-                signals += self.signal.cdf(np.where(far & ~np.isfinite(score), -np.inf, score))
+                signals += self.signal.cdf(_scores_at(self.noise, tail, -1))
         if np.isnan(signals).any():
             raise ValueError(f"noise and signal give NaN at the p-value {p[np.isnan(signals)][0]:g}")
         return np.where(p < 1, np.minimum((1 - self.epsilon) * p + self.epsilon * signals, 1), 1.0)
+
+
+def _scores_at(law: Any, tails: NDArray[np.float64], side: int) -> NDArray[np.float64]:
+    """Return the scores that have these upper tails, or with `side` = −1 lower ones.
+
+    Far out, many of SciPy's inverses fail where the tail itself is still right, as F's does from
+    10⁻⁸ on. Those scores are found by Newton's method on the logarithm of the tail.
+    """
+    tail_at, inverse = (law.sf, law.isf) if side > 0 else (law.cdf, law.ppf)
+    found = inverse(np.append(tails, TRUSTED_TAIL))
+    scores, far = found[:-1], np.flatnonzero((tails > 0) & (tails < TRUSTED_TAIL))
+    inner, outer = tail_at(scores[far] + np.outer([-side, side], 1e-12 * abs(scores[far]))) / tails[far]
+    wrong = far[~((inner >= 1 - 1e-12) & (outer <= 1 + 1e-12))]
+    scores[wrong], wrong = side * np.inf, wrong[tails[wrong] > 1e-200]  # Densities underflow too.
+    scores[wrong], step = found[-1], np.zeros(wrong.size)
+    for _ in range(100):
+        if not wrong.size:
+            break
+        trial = scores[wrong] + step
+        tail = tail_at(trial)
+        newton = side * np.log(tail / tails[wrong]) * tail / law.pdf(trial)
+        usable = np.isfinite(newton)  # Otherwise the step overshot, to where the tail underflows.
+        scores[wrong[usable]], step = trial[usable], np.where(usable, newton, step / 2)
+        moving = abs(step) > 1e-10 * abs(trial)
+        scores[wrong[usable & ~moving]] += step[usable & ~moving]
+        wrong, step = wrong[moving], step[moving]
+    return scores
 
 
 def _check_phase(n: Any, beta: Any, r: Any) -> tuple[int, float, float]:

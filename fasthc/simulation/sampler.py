@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import METHODS, check_choice, check_method, pair_methods
+from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
 from ..kernels import samples, tree
-from ..kernels.methods import Method, shape_of
+from ..kernels.methods import Method
+from ..kernels.tangents import shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
 
@@ -37,7 +38,12 @@ def check_statistics(method: Any, alpha0: Any, n: int | None) -> list[Statistic]
                 f"n = {MAX_WHOLE:,}, and n = {n:,}"
             )
         else:
+            check_number("alpha0", level, 0, 1, "(]")
             checked.append(name)
+    if not any(isinstance(each, Method) for each in checked) and np.any(np.not_equal(alpha0, 0.5)):
+        raise ValueError(
+            f"alpha0 = {alpha0} does not apply to {statistic_names(method)[0]!r}, which takes whole samples"
+        )
     return checked
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from fasthc.simulation import ChiSquareMixture, NormalMixture
+from fasthc.simulation import ChiSquareMixture, DistributionMixture, NormalMixture
 
 P = np.concatenate([[0, 0.5, 1], np.logspace(-300, -0.01, 150), 1 - np.logspace(-15, -0.5, 30)])
 
@@ -40,6 +40,15 @@ def test_chi_square_cdf_in_the_far_tail(df, noncentrality, x):
     expected = sum(mpmath.exp(-half) * half**j / mpmath.factorial(j) * tail(j) for j in range(300))
     found = ChiSquareMixture(10, df, 1, noncentrality).cdf(float(tail(0)))
     assert found == pytest.approx(float(expected), rel=1e-11, abs=0)
+
+
+@pytest.mark.parametrize("noise", [stats.f(3, 20), stats.f(1, 4), stats.t(3), stats.gamma(2.0)])
+def test_distributions_cdf_where_scipys_inverse_fails(noise):
+    signal, x = noise.dist(*noise.args, scale=3.0), np.geomspace(0.5, 1e30, 300)
+    x = x[noise.sf(x) > 1e-190]
+    model = DistributionMixture(10, noise, signal, 1.0, alternative="greater")
+    np.testing.assert_allclose(model.cdf(noise.sf(x)), signal.sf(x), rtol=1e-10)
+    assert model.cdf([0, 1]).tolist() == [0, 1]
 
 
 def test_cdf_keeps_the_shape_and_names_a_bad_value():

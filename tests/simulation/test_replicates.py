@@ -5,7 +5,14 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
+from fasthc import (
+    ChiSquareMixture,
+    DistributionMixture,
+    NormalMixture,
+    null_distribution,
+    power,
+    simulate,
+)
 
 # Exact 5% critical values at n = 100, 1,000 and 10,000, from a crossing-probability recursion.
 CRITICAL = {
@@ -75,6 +82,22 @@ def test_the_smallest_of_a_trillion_p_values_has_its_law():
     assert stats.kstest(model.n * (p + model.epsilon * signals), "expon").pvalue > 1e-3
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        NormalMixture.from_phase(10**12, 0.6, 0.11),
+        NormalMixture(10**12, 1e-3, 0.002, alternative="greater"),
+        ChiSquareMixture(10**9, 4, 1e-4, 2.0),
+        DistributionMixture(10**12, stats.laplace(), stats.laplace(2.0), 1e-6),
+    ],
+)
+def test_huge_mixtures_have_the_power_of_the_exact_law(model):
+    methods = ["hc", "hc_plus", "hc2008", "cscshm2", "exact_berk_jones"]
+    for method, row in zip(methods, simulate(model, methods, replicates=2_500, rng=1), strict=True):
+        hits = np.sum(row >= null_distribution(model.n, method).isf(0.2))
+        assert stats.binomtest(hits, row.size, power(model, method, level=0.2)).pvalue > 2e-4, method
+
+
 @pytest.mark.parametrize(("model", "noise", "signal", "tail"), DIRECT + OWN)
 def test_laws_agree_with_directly_drawn_samples(model, noise, signal, tail):
     x = direct_scores(model, noise, signal, model.epsilon, 1_500)
@@ -106,6 +129,18 @@ def test_the_oracle_scores_the_same_samples_as_other_methods(model, noise, signa
     np.testing.assert_allclose(ours, theirs, atol=1e-8)
 
 
+@pytest.mark.parametrize("null", [False, True])
+def test_the_oracle_draws_independent_signs_in_long_samples(null):
+    model, z = NormalMixture(2_100, 0.1, 0.3), np.linspace(-9, 9, 2001)
+    ratio = np.log1p(model.epsilon * np.expm1(model.mu * z - model.mu**2 / 2))
+    weights = stats.norm.pdf(z) * (1 if null else np.exp(ratio))
+    mean, variance = np.average(ratio, weights=weights), np.cov(ratio, aweights=weights, ddof=0)
+    values = simulate(model, "likelihood_ratio", null=null, replicates=1_500, rng=6)
+    assert (
+        stats.kstest(values, stats.norm(model.n * mean, np.sqrt(model.n * variance)).cdf).pvalue > 1e-3
+    )
+
+
 def test_signals_beyond_underflow_have_finite_statistics():
     model = NormalMixture(1, 1.0, 200.0, alternative="greater")
     log_p, ratio = simulate(model, ["berk_jones", "likelihood_ratio"], replicates=2_000, rng=7)
@@ -127,8 +162,8 @@ def beta_sample(rng):
 @pytest.mark.parametrize(
     ("model", "method"),
     [
-        (NormalMixture.from_phase(10**8, 0.3, 0.2), ["hc", "berk_jones"]),
-        (NormalMixture(500, 0.1, 1.0), ["likelihood_ratio", np.median, "ks"]),
+        (NormalMixture.from_phase(10**12, 0.3, 0.2), ["hc", "cscshm2", "exact_berk_jones"]),
+        (NormalMixture(1_500, 0.1, 1.0), ["likelihood_ratio", np.median, "ks"]),
         (beta_sample, ["hc_plus", np.mean]),
     ],
 )
@@ -167,6 +202,8 @@ def test_a_statistic_may_spoil_its_sample(model):
         (NormalMixture(9), {"null": "no"}, "null = 'no'"),
         (NormalMixture(9), {"method": "hc3"}, "method = 'hc3' is not one of .*likelihood_ratio"),
         (NormalMixture(9), {"alpha0": 0}, "alpha0 = 0"),
+        (NormalMixture(9), {"method": np.mean, "alpha0": 0.1}, "alpha0 = 0.1 does not apply to 'mean'"),
+        (NormalMixture(9), {"method": ["hc", np.mean], "alpha0": [0.1, 7]}, "alpha0 = 7"),
         (NormalMixture(1), {"method": "hc2008"}, "at least 2 values"),
         (NormalMixture(9), {"method": "likelihood_ratio"}, "needs a model with signals"),
         (NormalMixture(10**8, 0.1, 1), {"method": "likelihood_ratio"}, "up to n = 10,000,000"),

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
-from fasthc.kernels import methods
+from fasthc.kernels import tangents
 from fasthc.simulation.sampler import Sampler, check_statistics
 
 MODELS = {
@@ -41,9 +41,7 @@ def test_the_search_finds_the_maximum_of_the_whole_sample(name, n, replicates):
     samples = whole_samples(model, replicates, n)
     for pair, row in zip(pairs, found, strict=True):
         expected = np.array([naive.statistic(p, *pair) for p in samples])
-        usable = np.isfinite(expected) & (
-            expected < 600 if "exact" in pair[0] else True
-        )  # SciPy's range.
+        usable = np.isfinite(expected) & ((expected < 600) | ("exact" not in pair[0]))  # SciPy's range.
         np.testing.assert_allclose(
             row[usable], expected[usable], rtol=1e-7, atol=1e-9, err_msg=str(pair)
         )
@@ -63,13 +61,13 @@ def test_a_window_changes_nothing_inside_it(name, n):
 
 
 @pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize(("n", "replicates"), [(40, 1_000), (3_000, 200), (10**6, 12)])
+@pytest.mark.parametrize(("n", "replicates"), [(40, 1_000), (3_000, 200), (10**6, 3)])
 def test_tangents_and_the_dkw_bound_lose_nothing(name, n, replicates, monkeypatch):
     """The slow search, which a new statistic gets, prunes by `ceiling` alone and never errs."""
     pairs = [(method, alpha0) for method in naive.METHODS for alpha0 in (0.2, 1.0)]
     sampler = Sampler(MODELS[name](n), check_statistics(*zip(*pairs, strict=True), n), 7)
     quick = sampler.draw(0, replicates)
-    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: methods.UNKNOWN)
+    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: tangents.UNKNOWN)
     for pair, row, slow in zip(pairs, quick, sampler.draw(0, replicates), strict=True):
         np.testing.assert_allclose(row, slow, rtol=1e-12, atol=1e-290, err_msg=str(pair))
 

@@ -43,6 +43,8 @@ def test_the_cdf_is_right_to_a_small_part_of_the_sampling_error():
         (stats.cauchy(), stats.norm(10.0, 0.1), "greater"),
         (stats.uniform(), stats.beta(0.2, 1.0), "less"),
         (stats.gamma(2.0), stats.lognorm(1.0), "greater"),
+        (stats.f(3, 20), stats.f(3, 4), "two-sided"),
+        (stats.norm(), stats.norm(-9.0), "greater"),
     ],
 )
 def test_so_is_that_of_scipys_distributions(noise, signal, tail):
@@ -65,6 +67,41 @@ def test_extreme_models_have_rising_tables(model):
     assert np.isfinite(pieces).all()
     assert (np.diff(pieces[:, 0]) > 0).all()
     assert (np.diff(pieces[:, 2]) >= -1e-9 * abs(pieces[1:, 2])).all()
+
+
+def test_a_tail_computed_as_one_less_the_cdf_is_followed_as_far_as_it_goes():
+    class Logistic(stats.rv_continuous):
+        def _cdf(self, x):
+            return 1 / (1 + np.exp(-x))
+
+        def _ppf(self, q):
+            return np.log(q / (1 - q))
+
+        def _pdf(self, x):
+            return 0.25 / np.cosh(x / 2) ** 2
+
+    found = np.geomspace(1e-12, 0.9, 200), np.geomspace(1e-12, 0.9, 200)
+    for law, p in zip((Logistic(), stats.logistic), found, strict=True):
+        model = DistributionMixture(10**6, law(), law(loc=12.0), 0.5, alternative="greater")
+        samples.to_pvalues(tables.pvalue_table(model), p)
+    np.testing.assert_allclose(*found, rtol=1e-6, atol=3e-14)
+
+
+def test_bends_bound_the_excess_of_the_cdf_over_its_chord():
+    rng, bounded = np.random.default_rng(1), []
+    gap = DistributionMixture(10**6, stats.uniform(), stats.uniform(0.3, 0.1), 0.7, alternative="less")
+    for model in [gap, NormalMixture(10**6, 1.0, 0.0, 0.3), *random_models(12)]:
+        table = tables.pvalue_table(model)
+        for _ in range(150):
+            high = rng.random() ** 3
+            u = np.linspace(high * (1 - 10 ** rng.uniform(-3, 0)), high, 33)
+            ends = [quantiles.bend_to(table.pieces[quantiles.piece_at(table, x)], x) for x in u[::32]]
+            samples.to_pvalues(table, p := u.copy())
+            if (bend := ends[1] - ends[0]) < 1:
+                bounded.append(bend)
+                assert np.max(np.linspace(0, 1, 33) - (p - p[0]) / (p[-1] - p[0])) < bend + 1e-9, model
+    assert len(bounded) > 1500
+    assert np.median(bounded) < 0.01
 
 
 @pytest.mark.parametrize("df", [0.1, 1, 2, 7.5, 300])
