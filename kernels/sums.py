@@ -63,24 +63,38 @@ def fill_equal_blocks(z: Vector, rows: Ints, step: int, length: int, size: int, 
 
 @kernel
 def fill_blocks(
-    z: Vector, rows: Ints, width: int, step: int, starts: Ints, lengths: Ints, out: OutFloats
+    z: Vector,
+    rows: Ints,
+    width: int,
+    step: int,
+    starts: Ints,
+    lengths: Ints,
+    order: Ints,
+    out: OutFloats,
 ) -> int:
-    """Write each block's sum in each row. A row stands for `width` rows, side by side in memory."""
+    """Write each block's sum in each row. A row stands for `width` rows, side by side in memory.
+
+    A block is a run of `order`, which lists positions; or of the row itself, if `order` is empty.
+    """
     missing = 0
     for row in range(len(rows)):
         for block in range(len(starts)):
-            at, place = rows[row] + starts[block] * step, (row * len(starts) + block) * width
+            at, start, place = rows[row], starts[block], (row * len(starts) + block) * width
             sums = out[place : place + width]
-            if width == 1:
-                sums[0] = sum_squares(z, at, step, lengths[block])
-                missing += sums[0] != sums[0]
-                continue
-            for i in range(width):
-                sums[i] = 0.0
-            for _ in range(lengths[block]):
+            if width > 1:
                 for i in range(width):
-                    sums[i] += square(z, at + i)
-                at += step
+                    sums[i] = 0.0
+                for j in range(start, start + lengths[block]):
+                    first = at + (order[j] if len(order) else j) * step
+                    for i in range(width):
+                        sums[i] += square(z, first + i)
+            elif len(order):
+                total = 0.0
+                for j in range(start, start + lengths[block]):
+                    total += square(z, at + order[uint64(j)] * step)
+                sums[0] = total
+            else:
+                sums[0] = sum_squares(z, at + start * step, step, lengths[block])
             for i in range(width):
                 missing += sums[i] != sums[i]
     return missing

@@ -30,6 +30,11 @@ def chi2_tails(df):
     return partial(fasthc.pvalues, x, kind="chi2", df=df), partial(special.chdtrc, df, x)
 
 
+def exponentials():
+    log_p = -np.abs(normal())
+    return partial(fasthc.pvalues, log_p, kind="logp"), partial(np.exp, log_p)
+
+
 def t_tails(each):
     df, t = np.random.default_rng(1).uniform(5, 30, N) if each else 20, normal()
     return partial(fasthc.pvalues, t, kind="t", df=df, alternative="less"), partial(special.stdtr, df, t)
@@ -63,6 +68,7 @@ CASES = [
     Case("`pvalues`, log p of 10⁶ z of spread 30", "SciPy's `log_ndtr`", None, partial(log_tails, 30)),
     Case("`pvalues`, 10⁶ χ², df 5", "SciPy's `chdtrc`", 4, partial(chi2_tails, 5)),
     Case("`pvalues`, 10⁶ χ², df 7.5", "SciPy's `chdtrc`", None, partial(chi2_tails, 7.5)),
+    Case("`pvalues`, 10⁶ log p", "`np.exp`, unchecked", None, exponentials),
     Case("`pvalues`, 10⁶ t, df 20", "SciPy's `stdtr`", None, partial(t_tails, each=False)),
     Case("`pvalues`, 10⁶ t, a df each", "SciPy's `stdtr`", None, partial(t_tails, each=True)),
     *(

@@ -26,7 +26,7 @@ from .transforms import check_out
 
 Sums = NDArray[np.float64]
 
-ONE_ROW = np.zeros(1, np.int64)
+ONE_ROW, IN_PLACE = np.zeros(1, np.int64), np.empty(0, np.int64)
 
 
 def block_chi2(
@@ -91,15 +91,14 @@ def _block_sums(samples: Scores, blocks: Any, workers: int) -> tuple[Sums, int]:
         if _width(samples) == 1:
             return _of_equal_blocks(samples, size, workers)
         starts = np.arange(0, length, size)
-        return _of_runs(samples, starts, np.minimum(size, length - starts), workers)
+        return _of_runs(samples, starts, np.minimum(size, length - starts), IN_PLACE, workers)
     if not isinstance(blocks, Mapping):
         blocks = check_labels(blocks, length, "blocks")
         if _width(samples) == 1 and (span := label_range(blocks)):
             return _of_labels(samples, np.require(blocks, np.int64, ["C", "A"]), span, workers)
     sets = check_groups(blocks, length, "blocks")
-    if sets.order is not None:  # Indexing leaves the rows side by side, and `take` does not.
-        samples = samples.take(sets.order, axis=-1) if _width(samples) == 1 else samples[..., sets.order]
-    return _of_runs(samples, sets.starts, sets.lengths, workers)
+    order = IN_PLACE if sets.order is None else sets.order
+    return _of_runs(samples, sets.starts, sets.lengths, order, workers)
 
 
 def _width(samples: Scores) -> int:
@@ -114,11 +113,13 @@ def _of_equal_blocks(samples: Scores, size: int, workers: int) -> tuple[Sums, in
     return sums, _share(fill_equal_blocks, flat, rows, (step, length, size), sums, workers)
 
 
-def _of_runs(samples: Scores, starts: Indices, lengths: Indices, workers: int) -> tuple[Sums, int]:
+def _of_runs(
+    samples: Scores, starts: Indices, lengths: Indices, order: Indices, workers: int
+) -> tuple[Sums, int]:
     (flat, rows, step, _), width = rows_of(samples), _width(samples)
     rows = rows[..., 0] if width > 1 else rows
     sums = check_out(None, (*rows.shape, len(starts), width))
-    missing = _share(fill_blocks, flat, rows, (width, step, starts, lengths), sums, workers)
+    missing = _share(fill_blocks, flat, rows, (width, step, starts, lengths, order), sums, workers)
     return sums.swapaxes(-1, -2) if width > 1 else sums[..., 0], missing
 
 

@@ -21,6 +21,8 @@ from numba.extending import overload
 from .._checks import METHODS, check_method
 from ..detection.maxima import MAX_LENGTH
 from ..detection.scores import MAX_DF, check_scale
+from ..detection.sums import ONE_ROW
+from ..detection.transforms import NO_DF
 from ..kernels import pvalues, scan, sums
 from ..kernels.compiler.numba_loader import compile_kernel
 from ..kernels.packed import unpack_statistic
@@ -30,7 +32,6 @@ from . import functions
 Implementation = Callable[..., Any]
 
 FORMULAS, PLUSES, _ = zip(*(check_method(name, 1.0) for name in METHODS), strict=True)
-NO_DF, ONE_ROW = np.empty(0), np.zeros(1, np.int64)
 _holds_gil = types.ExternalFunction("PyGILState_Check", types.intc())
 
 

@@ -66,6 +66,7 @@ def test_kinds_of_label(labels):
 
 def test_blocks_may_overlap_or_be_empty():
     assert block_chi2([1, 2, 3], {0: [0, 1], 1: [], 2: [1, 2]}).tolist() == [5, 0, 13]
+    assert block_chi2([1, 2, 3], {0: []}).tolist() == [0]
 
 
 @pytest.mark.parametrize("blocks", [2, np.array([0, 0, 1, 1, 2]), list("aabbc")])
