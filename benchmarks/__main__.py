@@ -1,6 +1,6 @@
 """``python -m benchmarks [TOPIC ...]`` times fasthc against its comparators, on both back ends.
 
-With ``--write`` the tables also replace those in docs/performance.md.
+With ``--write`` the tables also replace those in the manual.
 """
 
 import argparse
@@ -8,21 +8,32 @@ import json
 import os
 import subprocess
 import sys
+from timeit import timeit
 
 from docs.reproduce import write_table
 
 from .baselines import best_times
-from .cases import TOPICS, load
+from .cases import TOPICS, Call, load, page_of
 
 BACKENDS = ("numba", "cython")
 ONE_THREAD = {name: "1" for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")}
 HEADER = ("call", "against", "time", "target", "Numba", "Cython")
 
 
+def times(*calls: Call) -> list[float]:
+    """Return each call's best seconds. The calls take turns, as often as fits in a few seconds."""
+    calls[0]()  # Compiles.
+    best = [timeit(call, number=1) for call in calls]
+    if sum(best) > 4:
+        return best
+    again = best_times(*calls, rounds=min(int(4 / sum(best)), 15), seconds=0.01)
+    return [min(pair) for pair in zip(best, again, strict=True)]
+
+
 def measure(topic: str, match: str) -> None:
     """Print fasthc's seconds and the ratio for each case, as a line of JSON."""
     for case in load(topic, match):
-        ours, theirs = best_times(*case.build())
+        ours, theirs = times(*case.build())
         print(json.dumps([ours, theirs * case.scale / ours]), flush=True)
 
 
@@ -58,7 +69,7 @@ def table(topic: str, match: str, backends: list[str]) -> list[list[str]]:
 parser = argparse.ArgumentParser(prog="python -m benchmarks")
 parser.add_argument("topics", nargs="*", help=f"any of {', '.join(TOPICS)}; by default all")
 choice = parser.add_mutually_exclusive_group()
-choice.add_argument("--write", action="store_true", help="update docs/performance.md")
+choice.add_argument("--write", action="store_true", help="update the tables in the manual")
 choice.add_argument("--backend", choices=BACKENDS, help="time only this one")
 parser.add_argument("--match", default="", help="time only the calls that contain this text")
 parser.add_argument("--measure", action="store_true", help=argparse.SUPPRESS)
@@ -72,4 +83,4 @@ for name in arguments.topics or TOPICS:
     rows = table(name, arguments.match, [arguments.backend] if arguments.backend else list(BACKENDS))
     print(name, *(" | ".join(row) for row in rows), sep="\n  ", flush=True)
     if arguments.write:
-        write_table("performance.md", name, HEADER, rows)
+        write_table(page_of(name), name, HEADER, rows)

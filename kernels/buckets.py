@@ -5,7 +5,7 @@ from typing import NamedTuple
 from numpy import float64, int32, int64, uint32, uint64
 
 from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline
-from .grid import Grid, bit_length, bucket_at, code_of
+from .grid import Grid, bit_length, bucket_at, code_from, code_of
 from .search import Counts, ordered
 from .tails import P, Scale, key_limits, key_of
 
@@ -229,7 +229,8 @@ def gather(
 def extent(
     x: Vector, row: Row, scale: Scale, grid: Grid, first: int, last: int, keys: OutFloats
 ) -> tuple[float, float]:
-    """Return the least and the greatest key whose code lies from `first` to `last`."""
+    """Return the least and the greatest key in the buckets from `first` to `last`."""
+    first, last, keys = code_from(grid, first), code_from(grid, last + 1) - 1, keys[:CHUNK]
     least, gap = BEYOND, uint64(BEYOND) << uint64(1)
     for offset in range(0, row.length, CHUNK):
         size = load(x, row, offset, scale, keys)

@@ -40,6 +40,12 @@ def first_code(grid: Grid, bucket: int) -> int:
 
 
 @inline
+def code_from(grid: Grid, bucket: int) -> int:
+    """Return where a bucket's codes start, the outer buckets reaching to the ends."""
+    return -(1 << 31) if bucket == 0 else first_code(grid, bucket) if bucket < grid.size else 1 << 31
+
+
+@inline
 def bucket_at(grid: Grid, code: int32) -> int32:
     """Return the bucket of a code."""
     code = min(max(code, int32(first_code(grid, 0))), int32(first_code(grid, grid.size - 1)))

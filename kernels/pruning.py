@@ -17,7 +17,7 @@ from .search import Best, Counts, Search, fill_p, first_highest, no_best, value_
 from .tails import key_limits
 
 FAN = 4  # Parts into which a run that survives is cut.
-RUN = 9  # Scratch numbers for each run.
+RUN, KEPT = 9, 2  # Scratch numbers for each run, and how many of them matter after pruning.
 
 
 class Runs(NamedTuple):
@@ -33,9 +33,8 @@ class Runs(NamedTuple):
 
 
 @inline
-def runs_in(queue: OutFloats) -> Runs:
-    """Share out scratch."""
-    n = len(queue) // RUN
+def runs_in(queue: OutFloats, n: int) -> Runs:
+    """Share out scratch among `n` runs."""
     return Runs(
         queue[:n],
         queue[n:],

@@ -7,9 +7,9 @@ from numpy import float64
 
 from .buckets import BLOCK, CHUNK, Row, Windows, count_buckets, extent, gather, key_at, load
 from .compiler import Ints, OutFloats, Vector, inline, kernel
-from .grid import Grid, first_code, grid_between, null_grid
+from .grid import Grid, code_from, grid_between, null_grid
 from .methods import Method
-from .pruning import RUN, Runs, prune_buckets, prune_sorted, rank_at, runs_in
+from .pruning import KEPT, RUN, Runs, prune_buckets, prune_sorted, rank_at, runs_in
 from .search import (
     STACK,
     Best,
@@ -19,10 +19,10 @@ from .search import (
     first_highest,
     new_search,
     no_best,
+    offer_tie,
     record,
     settle,
     sweep,
-    tied_maximum,
 )
 from .short import PADDED, SHORT, sort_smallest
 from .tails import Scale, key_limits, key_of
@@ -30,6 +30,7 @@ from .tiles import LANES, WIDEST, tile_maxima
 
 # What stands in place of the number of values when there is no result.
 INVALID, UNSORTED, CROWDED = -1, -2, -3
+MOST_TIES = 12  # Buckets that are checked for ties one by one, at a pass each.
 
 
 class Order(NamedTuple):
@@ -46,22 +47,21 @@ def most_buckets(length: int) -> int:
 
 
 @inline
-def queue_size(length: int) -> int:
-    """Return the scratch for the runs that `prune` takes."""
-    return RUN * (256 + max(most_buckets(length) // 8, int(sqrt(length))))
+def most_runs(length: int) -> int:
+    """Return how many runs may be pruned at once."""
+    return 256 + max(min(most_buckets(length) // 4, 17_000), int(sqrt(length)))
 
 
 @inline
 def room_for(length: int) -> int:
-    """Return how many keys may be gathered: all of a small row, and 2% of a large one."""
-    return max(length // 50, min(length >> 2, 1 << 17), min(length, 4096))
+    """Return how many keys may be gathered: all of a small row, and 1% of a large one."""
+    return max(length // 100, min(length >> 2, 1 << 16), min(length, 4096))
 
 
 def scratch_sizes(length: int) -> tuple[int, int]:
     """Return the lengths of the float64 and the int32 scratch for rows up to `length`."""
-    buckets = most_buckets(length)
-    floats = queue_size(length) + room_for(length) + 2 * BLOCK
-    return floats, max(CHUNK + 2 * buckets + 1, 2 * PADDED)
+    runs, keys = most_runs(length), room_for(length) + 2 * BLOCK
+    return max(RUN * runs, KEPT * runs + keys), max(CHUNK + 2 * most_buckets(length) + 1, 2 * PADDED)
 
 
 def maximum_of_all(
@@ -90,12 +90,6 @@ def short_maximum(
     return settle(search, keys[:count], 0, no_best(), spare), count
 
 
-@inline
-def code_from(grid: Grid, bucket: int) -> int:
-    """Return where a bucket's codes start, the outer buckets reaching to the ends."""
-    return -(1 << 31) if bucket == 0 else first_code(grid, bucket) if bucket < grid.size else 1 << 31
-
-
 def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
     """Cover the listed buckets with three ranges of codes, leaving out the two fullest gaps."""
     widest = second = at = second_at = 0
@@ -116,17 +110,41 @@ def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
     )
 
 
+@inline
+def held(runs: Runs, i: int, below: Counts) -> int:
+    """Return how many keys the bucket with label number `i` holds."""
+    bucket = int(runs.labels[i])
+    return int(below[bucket + 1]) - int(below[bucket])
+
+
+@inline
+def in_turn(turn: int, first: int) -> int:
+    """Count from 0, but with `first` and 0 exchanged."""
+    return first if turn == 0 else 0 if turn == first else turn
+
+
 def settle_buckets(
-    search: Search, runs: Runs, size: int, below: Counts, ends: Counts, keys: OutFloats
+    x: Vector, row: Row, search: Search, grid: Grid, runs: Runs, size: int, ints: Counts, keys: OutFloats
 ) -> Best:
-    """Return the maximum over gathered buckets. The one with the highest bound goes first."""
-    best, first = no_best(), first_highest(runs.bounds[:size])
-    for turn in range(size):
-        i = first if turn == 0 else 0 if turn == first else turn
-        bucket = int(runs.labels[i])
-        before, stop = int(below[bucket]), int(ends[bucket])
-        if beats(runs.bounds[i], before + 1, best):
-            best = settle(search, keys[stop - (below[bucket + 1] - before) : stop], before, best, keys)
+    """Return the maximum over the labelled buckets, gathering as many at a time as there is room for."""
+    cursors, below, best, stop = ints[CHUNK:], ints[CHUNK + grid.size :], no_best(), 0
+    while stop < size:
+        for bucket in range(grid.size):
+            cursors[bucket] = 0
+        start, position = stop, 2 * BLOCK
+        while stop < size and position + held(runs, stop, below) <= 2 * BLOCK + room_for(row.length):
+            cursors[int(runs.labels[stop])] = position
+            position += held(runs, stop, below)
+            stop += 1
+        gather(
+            x, row, search.scale, grid, windows_around(runs.labels[start:stop], grid, below), ints, keys
+        )
+        first = first_highest(runs.bounds[start:stop])
+        for turn in range(stop - start):
+            i = start + in_turn(turn, first)
+            before, end = int(below[int(runs.labels[i])]), int(cursors[int(runs.labels[i])])
+            if beats(runs.bounds[i], before + 1, best):
+                best = settle(search, keys[end - held(runs, i, below) : end], before, best, keys)
     return best
 
 
@@ -140,32 +158,33 @@ def maximum(
     """
     if row.length <= SHORT:
         return short_maximum(x, row, method, scale, n_tests, floats, ints)
-    runs, keys = runs_in(floats[: queue_size(row.length)]), floats[queue_size(row.length) :]
+    runs, keys = runs_in(floats, most_runs(row.length)), floats[KEPT * most_runs(row.length) :]
     grid, spent = null_grid(scale, most_buckets(row.length)), 0
     for _ in range(3):
-        cursors, below = ints[CHUNK:], ints[CHUNK + grid.size : CHUNK + 2 * grid.size + 1]
+        below = ints[CHUNK + grid.size : CHUNK + 2 * grid.size + 1]
         count = count_buckets(x, row, scale, grid, keys[:CHUNK], ints, below)
         search = new_search(method, scale, count, n_tests)
         if search.last < 1:
             return no_best(), count
-        size, position = prune_buckets(search, grid, below, spent, runs), 2 * BLOCK
+        size, total, fullest = prune_buckets(search, grid, below, spent, runs), 0, 0
         if size == 0:
             break
-        for bucket in range(grid.size):
-            cursors[bucket] = 0
         for i in range(size):
+            total, fullest = total + held(runs, i, below), max(fullest, held(runs, i, below))
+        if fullest <= room_for(row.length) and total <= max(room_for(row.length), row.length >> 4):
+            return settle_buckets(x, row, search, grid, runs, size, ints, keys), count
+        best, low, high, few = no_best(), 0.0, 0.0, size <= MOST_TIES
+        for turn in range(size if few else 0):  # Buckets this full may hold one value each.
+            i = in_turn(turn, first_highest(runs.bounds[:size]))
             bucket = int(runs.labels[i])
-            cursors[bucket] = position
-            position += below[bucket + 1] - below[bucket]
-        if position - 2 * BLOCK <= room_for(row.length):
-            gather(x, row, scale, grid, windows_around(runs.labels[:size], grid, below), ints, keys)
-            return settle_buckets(search, runs, size, below, cursors, keys), count
-        first, last = int(runs.labels[0]), int(runs.labels[size - 1])
-        low, high = extent(
-            x, row, scale, grid, code_from(grid, first), code_from(grid, last + 1) - 1, keys[:CHUNK]
-        )
-        if low == high:
-            return tied_maximum(search, low, int(below[first]), int(below[last + 1])), count
+            if low == high and beats(runs.bounds[i], below[bucket] + 1, best):
+                low, high = extent(x, row, scale, grid, bucket, bucket, keys)
+                best = offer_tie(search, low, below[bucket], below[bucket + 1], best)
+        if few and low == high:
+            return best, count
+        if size > 1:
+            first, last = int(runs.labels[0]), int(runs.labels[size - 1])
+            low, high = extent(x, row, scale, grid, first, last, keys)
         if abs(high) > 1e300:
             break
         grid, spent = grid_between(scale, low, high, most_buckets(row.length)), 1
@@ -189,7 +208,7 @@ def in_order(x: Vector, row: Row, scale: Scale) -> bool:
 
 def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats) -> Best:
     """Return the maximum over scores known to be valid and most significant first."""
-    runs, rest = runs_in(floats[: queue_size(row.length)]), floats[queue_size(row.length) :]
+    runs, rest = runs_in(floats, most_runs(row.length)), floats[KEPT * most_runs(row.length) :]
     keys, spare, best = rest[:SHORT], rest[SHORT:], no_best()
     size, width = prune_sorted(x, row, search, runs)
     for i in range(size):

@@ -163,10 +163,10 @@ def settle(search: Search, keys: OutFloats, below: int, best: Best, stack: OutFl
         start, stop, low, high, p = int(part[0]), int(part[1]), part[2], part[3], part[4]
 
 
-def tied_maximum(search: Search, key: float, before: int, last: int) -> Best:
-    """Return the maximum over the ranks after `before` up to `last`, which all hold `key`."""
+def offer_tie(search: Search, key: float, before: int, last: int, best: Best) -> Best:
+    """Improve `best` by the ranks after `before` up to `last`, which all hold `key`."""
     p = tail(search.scale, key)
-    return offer(search, min(last, search.last), key, p, offer(search, before + 1, key, p, no_best()))
+    return offer(search, min(last, search.last), key, p, offer(search, before + 1, key, p, best))
 
 
 def fill_p(search: Search, keys: OutFloats, p: OutFloats) -> None:

@@ -22,3 +22,8 @@ class Case(NamedTuple):
 def load(topic: str, match: str = "") -> list[Case]:
     """Return the cases of a topic whose call contains `match`."""
     return [case for case in importlib.import_module(f".{topic}", __name__).CASES if match in case.call]
+
+
+def page_of(topic: str) -> str:
+    """Return the page of the manual that holds a topic's table."""
+    return getattr(importlib.import_module(f".{topic}", __name__), "PAGE", "performance.md")
