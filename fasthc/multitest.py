@@ -16,7 +16,6 @@ from .kernels.buckets import CHUNK
 from .kernels.compiler import specialise
 from .kernels.methods import EXACT_BERK_JONES, HC, HC2008, Method, objective
 from .kernels.packed import HUGE
-from .kernels.search import STACK
 
 Gamma = float | str
 Floats = NDArray[np.float64]
@@ -86,11 +85,8 @@ class MultiTest:
         last = _truncated_rank(gamma, self._n)
         if min_only:
             return _result(*self._maximum(EXACT_BERK_JONES, self._n, last))
-        head = self._smallest(last)
-        value = self._maximum(EXACT_BERK_JONES, self._n, last, among=head)[0]
-        return _result(
-            smallest.mirrored_maximum(head, EXACT_BERK_JONES, self._n, value, np.empty(STACK))
-        )
+        head, floats = self._smallest(last), np.empty(4 * last)
+        return _result(smallest.two_sided_maximum(head, EXACT_BERK_JONES, self._n, floats))
 
     def berkjones_plus(self, gamma: Gamma = "auto") -> np.float64:
         """Return the one-sided exact Berk-Jones statistic: fasthc's ``exact_berk_jones``."""
@@ -152,11 +148,9 @@ class MultiTest:
         pyplot.show()
         return figure
 
-    def _maximum(
-        self, formula: int, n: int, last: int, cut: float = NO_CUT, among: Floats | None = None
-    ) -> tuple[float, float]:
+    def _maximum(self, formula: int, n: int, last: int, cut: float = NO_CUT) -> tuple[float, float]:
         """Return the packed maximum and its p-value, as if the sample had `n` values."""
-        p = self._p if among is None else among
+        p = self._p
         floats, ints = scratch_sizes(len(p))
         scan = specialise(smallest.first_ranks_maximum, "float64")
         value, key, status = scan(
@@ -168,10 +162,10 @@ class MultiTest:
         return value, key
 
     def _smallest(self, count: int) -> Floats:
-        """Return a new array of the `count` smallest p-values, the largest of them last."""
+        """Return a new array of the `count` smallest p-values, in order."""
         p = np.empty(self._n)
         p = p[: smallest.copy_smallest(self._p, count, np.empty(CHUNK, np.int32), p)]
-        p.partition(count - 1)
+        p.sort()
         return p[:count]
 
     def _within_slope(self, slope: float | None) -> Floats:

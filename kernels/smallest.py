@@ -9,7 +9,7 @@ from .compiler import Floats, OutFloats, kernel
 from .grid import Grid, code_of
 from .methods import Method
 from .scan import maximum
-from .search import Best, Counts, Search, settle
+from .search import Counts, Search, no_best, sweep
 from .selection import step_up
 from .tails import P, Scale
 
@@ -65,12 +65,13 @@ def first_ranks_maximum(
 
 
 @kernel
-def mirrored_maximum(smallest: OutFloats, formula: int, n: int, floor: float, stack: OutFloats) -> float:
-    """Improve `floor` by the objective of 1 − p, at the ranks that the `smallest` p-values take."""
-    for i in range(len(smallest)):
-        smallest[i] = 1.0 - smallest[i]
-    search = Search(formula, float(n), n, -inf, Scale(P, 1.0, False, 0.0))
-    return settle(search, smallest, n - len(smallest), Best(floor, 0, 0.0), stack).value
+def two_sided_maximum(p: OutFloats, formula: int, n: int, floats: OutFloats) -> float:
+    """Maximise an objective of the first sorted `p`, and of 1 − p. `floats` is four times as long."""
+    last, search = len(p), Search(formula, float(n), n, -inf, Scale(P, 1.0, False, 0.0))
+    for i in range(last):
+        floats[i] = 1.0 - p[uint64(last - 1 - i)]
+    best = sweep(search, p, 0, no_best(), floats[last:])
+    return sweep(search, floats[:last], n - last, best, floats[last:]).value
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Correlated scores and permutations, against the same simulation in batches of tuned NumPy."""
+"""Gene sets; and correlated scores and permutations, against the same simulation in tuned NumPy."""
 
 from functools import partial
 
@@ -7,8 +7,17 @@ from scipy import special
 
 import fasthc
 
-from ..baselines import CHUNK, sorted_statistic, tuned_statistic
+from ..baselines import CHUNK, plain_statistic, sorted_statistic, tuned_statistic
 from . import Call, Case
+
+
+def gene_sets() -> tuple[Call, Call]:
+    """Sizes from 5 to 2,000, evenly on a log scale. The loop finds no p-values."""
+    rng = np.random.default_rng(0)
+    sizes = np.exp(rng.uniform(np.log(5), np.log(2001), 20_000)).astype(int)
+    p, labels = rng.random(sizes.sum()), np.repeat(range(len(sizes)), sizes)
+    sets = np.split(p, np.cumsum(sizes)[:-1])
+    return partial(fasthc.detect, p, groups=labels), lambda: list(map(plain_statistic, sets))
 
 
 def normal(n: int, replicates: int) -> tuple[Call, Call]:
@@ -43,6 +52,7 @@ def permuted(samples: int, features: int, replicates: int) -> tuple[Call, Call]:
 
 
 CASES = [
+    Case("`detect`, exact p-values of 20,000 sets", "a loop of `plain_statistic`", 0.1, gene_sets),
     Case("`detect`, correlated set of 50, 10⁶ draws", "NumPy", None, partial(normal, 50, 10**6), 10),
     Case("`detect`, correlated set of 500, 10⁵ draws", "NumPy", None, partial(normal, 500, 10**5), 10),
     Case(
