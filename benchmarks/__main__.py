@@ -34,7 +34,7 @@ def measure(topic: str, match: str) -> None:
     """Print fasthc's seconds and the ratio for each case, as a line of JSON."""
     for case in load(topic, match):
         ours, theirs = times(*case.build())
-        print(json.dumps([ours, theirs * case.scale / ours]), flush=True)
+        print(json.dumps([ours / case.calls, theirs * case.scale / ours]), flush=True)
 
 
 def run(topic: str, match: str, backend: str) -> list[list[float]]:

@@ -17,6 +17,7 @@ class Case(NamedTuple):
     target: float | None  # The least ratio wanted; 0.5 means "at most twice the comparator's time".
     build: Callable[[], tuple[Call, Call]]  # Makes the input; returns the call and the comparator.
     scale: float = 1.0  # Multiplies the comparator's time, where it does only a part of the job.
+    calls: int = 1  # How many calls each side makes in one go; the time shown is for one.
 
 
 def load(topic: str, match: str = "") -> list[Case]:

@@ -1,0 +1,87 @@
+"""The search has a path for many short rows, and others for long rows that crowd its buckets."""
+
+import tracemalloc
+
+import awkward
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fasthc
+from fasthc.kernels.tiles import LANES, WIDEST
+
+
+def one_by_one(rows, method, **options):
+    return [fasthc.statistic(row, method, **options) for row in rows]
+
+
+@pytest.mark.parametrize("width", [2, 3, 7, 16, 33, 100, WIDEST, WIDEST + 1])
+@pytest.mark.parametrize("method", naive.METHODS)
+def test_rows_side_by_side_give_the_bits_of_each_alone(method, width):
+    rows = np.array([p for seed in range(4) for p in awkward.samples(width, seed).values()])
+    assert len(rows) > 2 * LANES
+    for alpha0 in (0.1, 0.5, 1.0):
+        found = fasthc.statistic(rows, method, alpha0=alpha0)
+        assert_array_equal(found, one_by_one(rows, method, alpha0=alpha0))
+
+
+def test_the_network_sorts_every_width_as_far_as_it_is_searched():
+    rng = np.random.default_rng(0)
+    for width in range(1, 140):
+        rows, alpha0 = rng.random((LANES, width)) ** 2, rng.uniform(0.05, 1)
+        expected = [naive.statistic(row, "ks", alpha0) for row in rows]
+        assert_allclose(fasthc.statistic(rows, "ks", alpha0=alpha0), expected, rtol=1e-11, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["hc", "hc_plus", "berk_jones"])
+def test_rows_side_by_side_name_the_first_rank_of_the_maximum(method):
+    z = np.random.default_rng(1).standard_normal((2 * LANES, 40)).round(1)
+    z[::5], z[1::5, :3] = 0.0, np.inf
+    found = fasthc.detect(z, method, kind="z")
+    alone = [fasthc.detect(row, method, kind="z") for row in z]
+    assert_array_equal(found.rank, [each.rank for each in alone])
+    assert_array_equal(found.threshold, [each.threshold for each in alone])
+
+
+def test_one_bad_value_among_many_rows():
+    rows = np.random.default_rng(2).random((3 * LANES, 20))
+    rows[LANES + 9, 19] = np.nan
+    expected = [naive.statistic(row[~np.isnan(row)]) for row in rows]
+    assert_allclose(fasthc.statistic(rows, nan_policy="omit"), expected, rtol=1e-11)
+    rows[LANES + 9, 19] = 1.5
+    with pytest.raises(ValueError, match=rf"x\[{LANES + 9}, 19\] = 1.5"):
+        fasthc.statistic(rows)
+
+
+@pytest.mark.parametrize("name", awkward.samples(2))
+def test_long_awkward_samples(name):
+    p = awkward.samples(400_000)[name]
+    for method in ("hc", "hc2008_plus", "ks"):
+        expected = naive.statistic(p, method)
+        assert fasthc.statistic(p, method) == pytest.approx(expected, rel=1e-9, abs=1e-9)
+        assert fasthc.statistic(np.sort(p), method, presorted=True) == fasthc.statistic(p, method)
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-12])
+@pytest.mark.parametrize("n, levels", [(20_000, 3), (300_000, 4), (2_000_000, 25), (2_000_000, 40)])
+def test_ties_that_come_close_to_each_other(n, levels, jitter):
+    rng = np.random.default_rng(levels)
+    for _ in range(2):
+        p = (rng.permutation(n) % levels + 1.0) / levels
+        p[:20] = p[20:40]
+        p -= jitter * rng.random(n)
+        assert fasthc.statistic(p, "ks", alpha0=0.9) == pytest.approx(
+            naive.statistic(p, "ks", 0.9), rel=1e-9, abs=1e-9
+        )
+
+
+def test_memory_is_a_small_share_of_the_input():
+    p = np.random.default_rng(0).random(10**7)
+    for x in (p, p.astype(np.float32), np.ceil(100 * p) / 100, p**1.1):
+        fasthc.statistic(x[:1000])
+        tracemalloc.start()
+        fasthc.statistic(x)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 0.05 * x.nbytes
