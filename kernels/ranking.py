@@ -13,10 +13,15 @@ MOVES = 8  # For each key. Beyond that a sort of the keys themselves is quicker.
 
 
 @kernel
-def fill_tags(keys: Floats, mask: int, tags: OutInts) -> None:
-    """Write each key's tag, with its index in the bits of `mask`."""
+def fill_tags(keys: Floats, mask: int, tags: OutInts) -> int:
+    """Write each key's tag, with its index in the bits of `mask`. Count those below the one before."""
+    descents = 0
     for i in range(len(keys)):
         tags[i] = (ordered(float_to_bits(keys[i] + 0.0)) & ~mask) | i
+    earlier, later = tags, tags[1:]
+    for i in range(len(later)):
+        descents += int(later[i] < earlier[i])
+    return descents
 
 
 @kernel

@@ -7,7 +7,7 @@ from numpy import float64, uint8, uint64
 from numpy.typing import NDArray
 
 from .compiler import Array, Floats, Ints, OutFloats, Vector, inline, kernel
-from .packed import unpack_log_p, unpack_p
+from .packed import unpack_p
 from .search import pivot
 from .tails import Scale, key_limits, key_of, tail
 
@@ -45,33 +45,30 @@ def keys_to_level(x: Vector, scale: Scale, level: float, keys: OutFloats) -> int
 
 @inline
 def adjusted(p: float, rank: int, n: float) -> float:
-    """Return the least level at which the step-up rule accepts the packed `p` at `rank`."""
-    return unpack_p(p) * (n / rank)
+    """Return the least level at which the step-up rule accepts `p` at `rank`."""
+    return p * (n / rank)
 
 
 @kernel
 def step_up(keys: Floats, scale: Scale, n: float, level: float) -> int:
     """Return the last rank i of the sorted `keys` with p(i) ≤ level·i/n, or 0."""
-    rank = len(keys)
-    while rank > 0 and adjusted(tail(scale, keys[rank - 1]), rank, n) > level:
-        low, high = 0, rank - 1  # A p-value that fails at this rank fails at its own lower one too.
-        while low < high:
-            middle = (low + high + 1) >> 1
-            if adjusted(tail(scale, keys[middle - 1]), rank, n) <= level:
-                low = middle
-            else:
-                high = middle - 1
-        rank = low
+    rank, stride = len(keys), 0
+    while rank > 0:
+        # A p-value that fails at this rank fails at its own lower one too, and so do all between.
+        probe = max(rank - stride, 1)
+        if adjusted(unpack_p(tail(scale, keys[probe - 1])), rank, n) > level:
+            rank, stride = probe - 1, 2 * stride + 1
+        elif stride > 0:
+            stride >>= 2
+        else:
+            break
     return rank
 
 
 @kernel
-def fill_qvalues(
-    keys: Floats, order: Ints, scale: Scale, n: float, logarithm: bool, out: OutFloats
-) -> None:
-    """For the sorted `keys`, write min(1, n·p(j)/j over j ≥ i), or its logarithm, at `order`."""
+def fill_qvalues(p: Floats, order: Ints, n: float, logarithm: bool, out: OutFloats) -> None:
+    """For the sorted `p`, write min(1, n·p(j)/j over j ≥ i) at `order`; both may be logarithms."""
     least = 0.0 if logarithm else 1.0
-    for rank in range(len(keys), 0, -1):
-        p = tail(scale, keys[rank - 1])
-        least = min(least, unpack_log_p(p) + log(n / rank) if logarithm else adjusted(p, rank, n))
+    for rank in range(len(p), 0, -1):
+        least = min(least, p[rank - 1] + log(n / rank) if logarithm else adjusted(p[rank - 1], rank, n))
         out[uint64(order[rank - 1])] = least

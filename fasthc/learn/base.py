@@ -6,11 +6,12 @@ from itertools import combinations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from .._checks import METHODS, check_memory
 from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
@@ -50,31 +51,42 @@ def check_class_sizes(classes: NDArray[Any], samples: Samples) -> None:
         )
 
 
+def unframed(X: Any) -> Any:
+    """Return a DataFrame of numbers as an array: scikit-learn takes 5 µs a column to check one."""
+    values = X.to_numpy() if isinstance(X, pd.DataFrame) else None
+    return values if values is not None and values.dtype.kind in "fiu" else X
+
+
 def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], Samples]:
     """Return `X` as an array, the sorted classes and the rows of each; record the features' names.
 
     `X` keeps its layout and dtype, and is not searched for NaN: `class_moments` does that as it reads.
     """
+    data = unframed(X)
+    names_apart = data is not X
     # scikit-learn's checks take longer than a whole fit, and plain arrays pass them by their types.
     plain = (
-        type(X) is type(y) is np.ndarray
-        and (X.ndim, X.dtype.kind, y.shape) == (2, "f", X.shape[:1])
+        type(data) is type(y) is np.ndarray
+        and (data.ndim, y.shape) == (2, data.shape[:1])
+        and data.dtype.kind in "fiu"
         and y.dtype.kind in "biuU"
-        and X.size > 0
+        and data.size > 0
     )
     if plain:
-        estimator.n_features_in_ = X.shape[1]
+        estimator.n_features_in_ = data.shape[1]
         vars(estimator).pop("feature_names_in_", None)
     else:
-        X, y = validate_data(estimator, X, y, ensure_all_finite=False)
-        X = X.astype(np.float64) if X.dtype == object else X
+        data, y = validate_data(estimator, data, y, ensure_all_finite=False)
+        data = data.astype(np.float64) if data.dtype == object else data
         check_classification_targets(y)
+    if names_apart:
+        validate_data(estimator, X, y, skip_check_array=True)
     classes = np.unique(y)
     samples = [(y == label).nonzero()[0] for label in classes]
     check_class_sizes(classes, samples)
     pairs = len(classes) * (len(classes) - 1) // 2
-    check_memory(f"comparing {pairs:,} pairs of classes", 56 * pairs * X.shape[1])
-    return X, classes, samples
+    check_memory(f"comparing {pairs:,} pairs of classes", 56 * pairs * data.shape[1])
+    return data, classes, samples
 
 
 def class_margins(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
@@ -124,7 +136,9 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
 
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self, "coef_")
-        selected = validate_data(self, X, reset=False)[:, self.support_].astype(np.float64, copy=False)
+        data = check_array(unframed(X), input_name="X", estimator=self)
+        validate_data(self, X, reset=False, skip_check_array=True)
+        selected = data[:, self.support_].astype(np.float64, copy=False)
         return selected @ self.coef_[:, self.support_].T + self.intercept_
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:

@@ -33,11 +33,11 @@ class Family(NamedTuple):
         """Return a new array of keys, which rise with the p-values."""
         return keys_of(self.scores, self.scale)
 
-    def pvalues(self, scores: Scores | None = None) -> NDArray[np.float64]:
+    def pvalues(self, scores: Scores | None = None, log: bool = False) -> NDArray[np.float64]:
         """Return the p-values of the family, or of other `scores` of its kind."""
         source = self.scores if scores is None else scores
         out = np.empty(len(source))
-        fill_pvalues(source, NO_DF, out, False, *self.scale)
+        fill_pvalues(source, NO_DF, out, log, *self.scale)
         return out
 
     def placed(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:

@@ -11,7 +11,7 @@ from ..detection.maxima import check_n_tests
 from ..detection.scores import check_scale
 from ..kernels.ranking import fill_tags, resolve_tags
 from ..kernels.selection import fill_qvalues
-from .family import Family, check_family
+from .family import check_family
 from .oracle import oracle_local_fdr
 
 DEFAULT_LEVEL = 0.05
@@ -27,17 +27,12 @@ def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.i
     """Return the sorted `keys`, and the order that sorts them."""
     ordered, order = np.empty(len(keys)), np.empty(len(keys), np.int64)
     mask = (1 << len(keys).bit_length()) - 1
-    fill_tags(keys, mask, order)
-    order.sort()
+    if fill_tags(keys, mask, order):
+        order.sort()
     if resolve_tags(keys, mask, order, ordered):
         return ordered, order
     order = keys.argsort()
     return keys[order], order
-
-
-def sorted_pvalues(family: Family, keys: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the p-values of a family's sorted `keys`."""
-    return family.pvalues(keys * family.scale.sign)
 
 
 def grenander_local_fdr(p: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -86,17 +81,17 @@ def qvalues(
     array([0.0533, 0.004 , 0.8   , 0.0533])
     """
     family = check_family(x, check_scale(kind, alternative, df), nan_policy)
-    keys = family.keys()
-    n = check_n_tests(n_tests, len(keys)) or len(keys)
+    p = family.pvalues(log=bool(log))
+    n = check_n_tests(n_tests, len(p)) or len(p)
     if isinstance(pi0, str):
         check_choice("pi0", pi0, ("storey",))
         if n_tests is not None:
             raise ValueError('n_tests does not apply with pi0="storey", which needs every p-value')
-        share = null_share(family.pvalues()) if n else 1.0
+        share = null_share(family.pvalues() if log else p) if n else 1.0
     else:
         share = check_number("pi0", pi0, 0, 1, "(]")
-    fill_qvalues(*ranked(keys), family.scale, share * n, bool(log), keys)
-    return family.result(keys)
+    fill_qvalues(*ranked(p), share * n, bool(log), p)
+    return family.result(p)
 
 
 def local_fdr(
@@ -128,10 +123,10 @@ def local_fdr(
     family = check_family(x, check_scale(kind, alternative, df), nan_policy)
     if model is not None:
         return family.result(oracle_local_fdr(family, model))
-    rates = family.keys()
+    rates = family.pvalues()
     if len(rates):
-        keys, order = ranked(rates)
-        rates[order] = grenander_local_fdr(sorted_pvalues(family, keys))
+        p, order = ranked(rates)
+        rates[order] = grenander_local_fdr(p)
     return family.result(rates)
 
 

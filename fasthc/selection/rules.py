@@ -15,7 +15,7 @@ from ..detection.statistic import quick_maximum
 from ..kernels.selection import keys_to_level, mark, step_up
 from ..kernels.tails import Scale
 from .family import Family, check_family
-from .fdr import DEFAULT_LEVEL, grenander_local_fdr, sorted_pvalues
+from .fdr import DEFAULT_LEVEL, grenander_local_fdr
 from .oracle import oracle_local_fdr
 
 DEFAULT_ALPHA0 = 0.1
@@ -169,7 +169,7 @@ def _by_estimate(family: Family, rule: Rule) -> tuple[NDArray[np.float64], int]:
     """Return the keys in order, and how many pass by their estimated local fdr."""
     keys = family.keys()
     keys.sort()
-    return keys, _count_by_rates(grenander_local_fdr(sorted_pvalues(family, keys)), rule)
+    return keys, _count_by_rates(grenander_local_fdr(family.pvalues(keys * family.scale.sign)), rule)
 
 
 def _select_by_oracle(family: Family, rule: Rule, model: Any) -> Selection:
