@@ -108,7 +108,7 @@ def put_constant(piece: OutFloats, start: float, value: float) -> None:
 
 
 def try_piece(fit: Fit, wide: bool, u: OutFloats, values: OutFloats, piece: OutFloats) -> float:
-    """Fit `piece` to points, flat unless they are `wide` apart. It is good if the result is at most 1."""
+    """Fit `piece` to points, flat unless they are `wide` apart. A result over 1 is a failure."""
     allowed = min(tolerance(fit, u[0]), tolerance(fit, u[END]))
     if wide and u[END] - u[0] > allowed:
         return fit_piece(u, values, allowed, fit.grain, piece)
@@ -118,7 +118,7 @@ def try_piece(fit: Fit, wide: bool, u: OutFloats, values: OutFloats, piece: OutF
 
 @kernel
 def try_pieces(fit: Fit, u: OutMatrix, p: OutMatrix, pieces: OutMatrix, errors: OutFloats) -> int:
-    """Try a piece for each row of p-values, at which a cdf is `u`; count the failures. This packs `p`."""
+    """Try a piece for each row of p-values, where a cdf is `u`. Count the failures, and pack `p`."""
     failures = 0
     for i in range(len(p)):
         wide = bool(

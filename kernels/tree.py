@@ -294,7 +294,7 @@ def plant(search: Search, table: Quantiles, key: uint64, start: int, frame: OutF
     excess, scale = far_tangent(search.formula, search.n, search.n, top)
     for i in range(len(search.bars)):
         frame[KEY + i], frame[SLOT + i] = bits_to_float(int(subkey(key, start + i))), bits_to_float(i)
-        frame[COUNT + i], frame[U + i], frame[P + i] = 0.0, 0.0, -inf
+        frame[COUNT + i], frame[U + i], frame[P + i] = 0.0, 0.0, -1.7e308
         frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = search.n, 1.0, top
         frame[EXCESS + i], frame[SCALE + i], frame[BEND + i] = 0.0, 1e-300, bend
         frame[EXCESS + ROW + i], frame[SCALE + ROW + i], frame[BEND + ROW + i] = excess, scale, bend

@@ -41,9 +41,7 @@ def check_statistics(method: Any, alpha0: Any, n: int | None) -> list[Statistic]
             check_number("alpha0", level, 0, 1, "(]")
             checked.append(name)
     if not any(isinstance(each, Method) for each in checked) and np.any(np.not_equal(alpha0, 0.5)):
-        raise ValueError(
-            f"alpha0 = {alpha0} does not apply to {statistic_names(method)[0]!r}, which takes whole samples"
-        )
+        raise ValueError(f"alpha0 = {alpha0} does not apply to {statistic_names(method)[0]!r}")
     return checked
 
 
