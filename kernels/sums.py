@@ -13,23 +13,29 @@ def square(z: Vector, position: int) -> float:
 
 
 @inline
-def four_squares(z: Vector, at: int, step: int) -> float:
-    """Return the sum of four squares. Adding in pairs hides the latency."""
-    return (square(z, at) + square(z, at + step)) + (square(z, at + 2 * step) + square(z, at + 3 * step))
+def two_squares(z: Vector, at: int, step: int) -> float:
+    """Return the sum of two squares. Adding in pairs hides the latency."""
+    return square(z, at) + square(z, at + step)
 
 
 @inline
 def sum_squares(z: Vector, at: int, step: int, length: int) -> float:
     """Return the sum of squares of one block."""
     total = 0.0
-    for _ in range(length >> 3):
-        total += four_squares(z, at, step) + four_squares(z, at + 4 * step, step)
-        at += 8 * step
+    if length >= 8:
+        a = b = c = d = 0.0  # The lanes of a vector, for a compiler that may not reorder a sum.
+        for _ in range(length >> 3):
+            a += two_squares(z, at, 4 * step)
+            b += two_squares(z, at + step, 4 * step)
+            c += two_squares(z, at + 2 * step, 4 * step)
+            d += two_squares(z, at + 3 * step, 4 * step)
+            at += 8 * step
+        total = (a + c) + (b + d)
     if length & 4:
-        total += four_squares(z, at, step)
+        total += two_squares(z, at, step) + two_squares(z, at + 2 * step, step)
         at += 4 * step
     if length & 2:
-        total += square(z, at) + square(z, at + step)
+        total += two_squares(z, at, step)
         at += 2 * step
     return total + square(z, at) if length & 1 else total
 
