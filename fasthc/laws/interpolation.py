@@ -9,18 +9,24 @@ from numpy.typing import NDArray
 
 Values = NDArray[np.float64]
 
-POINTS = chebyshev.chebpts2(14)  # They include both ends, so no jump escapes them.
+POINTS = chebyshev.chebpts2(18)  # They include both ends, so no jump escapes them.
 TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(POINTS, len(POINTS) - 1))
 FEW = 3 * len(POINTS)  # So many statistics cost less one by one.
 TOLERANCE = 2e-8  # For the last coefficients. The error is a few times theirs.
 
 
+def _smoothed(t: Values) -> Values:
+    """Return a variable in which tails are smooth: heavy ones in log t, Berk and Jones's in √t."""
+    return np.copysign(np.arcsinh(np.sqrt(abs(t))), t)
+
+
 def _fitted(log_sf: Callable[[Values], Values], t: Values, x: Values) -> Values | None:
-    """Return the tail at `t` from one polynomial in x = asinh t, unless that would be inaccurate."""
+    """Return the tail at `t` from one polynomial in its smoothed x, unless that would be inaccurate."""
     middle, radius = 0.5 * (x[-1] + x[0]), 0.5 * (x[-1] - x[0])
     if not radius > 1e-6 * abs(middle):  # Rounding would move the points.
         return None
-    values = log_sf(np.r_[t[0], np.sinh(middle + radius * POINTS[1:-1]), t[-1]])
+    roots = np.sinh(middle + radius * POINTS[1:-1])
+    values = log_sf(np.concatenate([t[:1], roots * abs(roots), t[-1:]]))
     if values[0] == values[-1]:
         return np.full_like(t, values[0])
     if values[-1] < -1e300:
@@ -33,7 +39,7 @@ def _fitted(log_sf: Callable[[Values], Values], t: Values, x: Values) -> Values 
 
 def interpolated(log_sf: Callable[[Values], Values], t: Values, kinks: Values) -> Values:
     """Return `log_sf` at rising statistics `t`. It may bend, or jump down, just after each kink."""
-    x, out = np.arcsinh(t), np.empty_like(t)
+    x, out = _smoothed(t), np.empty_like(t)
     edges = np.unique(np.r_[0, np.searchsorted(t, [-np.inf, *kinks, 1e308], "right"), len(t)]).tolist()
     pending = list(pairwise(edges))
     while pending:
