@@ -40,7 +40,7 @@ def extension(name: str, flags: list[str]) -> Extension:
 setup(
     packages=sorted({*find_packages(include=["fasthc*"]), "fasthc.kernels", "fasthc.kernels.compiler"}),
     package_dir={"fasthc": "fasthc", "fasthc.kernels": "kernels"},
-    package_data={"fasthc": ["py.typed"]},
+    package_data={"fasthc": ["py.typed", "*.pyi"]},
     include_package_data=False,
     ext_modules=[extension(name, flags) for name, flags in BUILDS.items()],
 )

@@ -153,7 +153,7 @@ def count_buckets(
 @inline
 def within(code: int32, first: int, last: int) -> bool:
     """Tell by one comparison whether a code lies in a range."""
-    return uint32(code - int32(first)) <= uint32(last - first)
+    return bool(uint32(code - int32(first)) <= uint32(last - first))
 
 
 @inline
@@ -240,4 +240,4 @@ def extent(
         for i in range(size):
             bits = ordered(float_to_bits(keys[i]))
             least, gap = min(least, bits), min(gap, uint64(BEYOND - 1) - uint64(bits))
-    return bits_to_float(ordered(least)), bits_to_float(ordered(int64(uint64(BEYOND - 1) - gap)))
+    return bits_to_float(ordered(least)), bits_to_float(ordered(int(int64(uint64(BEYOND - 1) - gap))))

@@ -87,8 +87,8 @@ def describe(
         runs.ranks[i] = min(below[uint64(min(start + width, end))], int32(search.last))
     least, greatest = key_limits(search.scale)
     for i in range(size):
-        start = int32(runs.labels[i])
-        stop = int32(min(int32(start + width), int32(end)))
+        start = int(int32(runs.labels[i]))
+        stop = int(min(int32(start + width), int32(end)))
         low, high = max(edge_of(grid, start), least), min(edge_of(grid, stop), greatest)
         runs.low[i] = least if start == 0 else min(low, greatest)
         runs.high[i] = greatest if stop == grid.size else max(high, least)

@@ -59,3 +59,11 @@ def test_docstrings(name, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    modules = [fasthc, *(getattr(fasthc, name) for name in {*dir(fasthc)} - {*fasthc.__all__})]
+    names = [name for module in modules for name in getattr(module, "__all__", ())]
+    assert len(names) > 40
+    assert [name for name in names if not re.search(rf"\| `{name}\b", page)] == []

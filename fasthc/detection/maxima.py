@@ -56,7 +56,7 @@ def new_scratch(length: int, least: int = 0) -> tuple[NDArray[np.float64], NDArr
 def _aligned(size: int) -> NDArray[np.float64]:
     """Return an empty array that starts on a cache line: a vector stored across two costs double."""
     room = np.empty(size + 7)
-    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room)) % 64 // 8 :]
+    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // 8 :]
 
 
 def check_n_tests(n_tests: Any, length: int, groups: Any = None) -> int:
