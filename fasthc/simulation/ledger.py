@@ -17,6 +17,11 @@ SAVE_SHARE = 0.015  # The most of one core that saving may take; a huge state is
 QUIET_SECONDS = 1.0  # Shorter stages show no progress bar.
 
 
+def shows_progress() -> bool:
+    """Return whether a long job draws a bar: on a terminal, unless FASTHC_PROGRESS decides."""
+    return os.environ.get("FASTHC_PROGRESS", "1" if sys.stderr and sys.stderr.isatty() else "0") == "1"
+
+
 class Checkpoint:
     """A result file, and the state of its unfinished job in a second file beside it."""
 
@@ -67,8 +72,7 @@ class Ledger:
         self._done: list[Span] = []
         self._unsaved = False
         self._bar: Any = None
-        shown = os.environ.get("FASTHC_PROGRESS", "1" if sys.stderr and sys.stderr.isatty() else "0")
-        self._show_at = time.monotonic() + QUIET_SECONDS if shown == "1" else np.inf
+        self._show_at = time.monotonic() + QUIET_SECONDS if shows_progress() else np.inf
         if checkpoint and f"{name}_done" in checkpoint.state:
             values[...] = checkpoint.state[f"{name}_values"]
             self._done = [(start, stop) for start, stop in checkpoint.state[f"{name}_done"].tolist()]
