@@ -143,6 +143,8 @@ def _unit_columns(factor: Floats) -> Floats:
 
 def _draw(factor: NDArray[np.float32], seed: int, count: int) -> Floats:
     """Return null samples. Single precision doubles the speed, and is far finer than R is known."""
-    noise = np.empty((count, len(factor)))
-    fill_normal(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], noise.reshape(-1))
-    return (noise.astype(np.float32) @ factor).astype(np.float64)
+    samples = np.empty((count, factor.shape[1]))
+    noise = samples.reshape(-1)[: count * len(factor)]  # Fresh memory would cost as much as the draws.
+    fill_normal(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], noise)
+    samples[...] = noise.reshape(count, -1).astype(np.float32) @ factor
+    return samples

@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.methods import Method
-from ..kernels.resampled import count_hits, maxima_from
+from ..kernels.resampled import count_hits
 from ..kernels.tails import Scale
-from .maxima import new_scratch
+from .maxima import find_maxima
 
 Floats = NDArray[np.float64]
 Draw = Callable[[int, int], Floats]  # From a seed and a count, a new matrix with a null sample a row.
@@ -61,19 +61,16 @@ def sequential_pvalues(
 ) -> tuple[Floats, Floats]:
     """Return p and its standard error for packed statistics of samples of `length` scores."""
     hits, used = np.zeros((2, len(observed)), np.int64)
-    active, floor = np.arange(len(observed)), float(observed.min())
+    active = np.arange(len(observed))
 
     def null_statistics(batch: tuple[int, int]) -> Floats:
-        out = np.empty(batch[1])
-        maxima_from(draw(*batch), method, scale, floor, *new_scratch(length), out)
-        return out
+        return find_maxima(draw(*batch), [method], scale).packed[0].copy()
 
     for null in thread_map(null_statistics, _batches(length, plan), plan.workers):
         count_hits(null, observed, active, ENOUGH, hits, used)
         active = active[hits[active] < ENOUGH]
         if not len(active):
             break
-        floor = float(observed[active].min())  # A thread that still has a lower floor is only slower.
     p = np.where(hits < ENOUGH, (1 + hits) / (1 + used), hits / used)
     return p, np.sqrt(p * (1 - p) / used)
 

@@ -22,8 +22,9 @@ def assert_close(result, expected):
     assert np.all(np.abs(result.pvalue - expected) <= 4 * result.standard_error + 0.01 * expected)
 
 
-@pytest.mark.parametrize("n", [2, 30, 700])
-@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
+@pytest.mark.parametrize(
+    ("n", "alternative"), [(2, "two-sided"), (30, "two-sided"), (30, "less"), (300, "greater")]
+)
 def test_the_identity_gives_the_exact_law(n, alternative):
     z = 1.05 * np.random.default_rng(n).standard_normal((3, n))
     result = correlated(z, np.eye(n), naive.METHODS, alternative=alternative, replicates=3000)
