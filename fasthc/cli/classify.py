@@ -144,7 +144,7 @@ def _notes(samples: Samples, selected: dict[str, list[Any]]) -> list[str]:
     if unused := samples.unused:
         more = f" and {len(unused) - SHOWN:,} more" if len(unused) > SHOWN else ""
         names = ", ".join(map(repr, unused[:SHOWN]))
-        notes.append(f"Columns of text, of identifiers or with no values were left out: {names}{more}.")
+        notes.append(f"Columns of text, identifiers, dates or no values were left out: {names}{more}.")
     if samples.unlabelled:
         notes.append(f"Rows with no label were left out: {samples.unlabelled:,}.")
     if samples.comments:

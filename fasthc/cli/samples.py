@@ -13,13 +13,14 @@ from .header import simplified
 from .tables import Table, open_table
 
 FEWEST = 3  # Samples in a class: one to hold out, and two for a variance.
-# Files are often sorted by class, so a sample's number would predict it perfectly.
+# Files are often sorted by class, so a sample's number or date would predict it perfectly.
 IDENTIFIER = re.compile(
-    r"(sample|subject|patient|case|row|[fi])?[\W_]*(id|number|no\.?|index)|.*[\W_]id"
-    r"|sample|subject|patient|row|unnamed: 0",
+    r"(sample|subject|patient|case|row)[\W_]*(id|number|no\.?|index)|[fi_#]?id|number|no\.|index|.*[\W_]id"
+    r"|sample|subject|patient|row|unnamed: 0|(.*[\W_])?(date|timestamp)([\W_].*)?",
     re.IGNORECASE,
 )
-QUANTITY = re.compile(r"\W*\d[\d.,\s']*(\W*|\s\w+)")  # Such as 1,234.5 or 5% or 12 kg.
+# Such as 1,234.5 or 5% or 12 kg, but not the date 31.01.2024.
+QUANTITY = re.compile(r"(?!\d+\.\d\d?\.\d)\W*\d[\d.,\s']*(\W*|\s\w+)")
 
 
 class Samples(NamedTuple):

@@ -79,7 +79,9 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
         data, y = validate_data(estimator, data, y, ensure_all_finite=False)
         data = data.astype(np.float64) if data.dtype == object else data
         check_classification_targets(y)
-    if names_apart:
+    if names_apart and X.columns.inferred_type == "string" and X.columns.is_unique:
+        estimator.feature_names_in_ = X.columns.to_numpy(object, copy=True)
+    elif names_apart:
         validate_data(estimator, X, y, skip_check_array=True)
     classes = np.unique(y)
     samples = [(y == label).nonzero()[0] for label in classes]

@@ -101,6 +101,8 @@ SAVED = {
     "index": (FRAME.set_index(3 * FRAME.index).to_csv(), {}),
     "identifiers": (FRAME.assign(Patient_ID=7 * FRAME.index, nth=FRAME.index + 1), {}),
     "text": (FRAME.assign(sex="F", seen="2020-01-02", empty=np.nan), {"label": "STATUS"}),
+    "dates": (FRAME.assign(visit_date=45000 + 9 * FRAME.index, seen="31.01.2024"), {}),
+    "nitric oxide": (FRAME.rename(columns={"SEPT2": "NO", "007": "ID1", "NA": "update"}), {}),
     "hash": (FRAME.rename(index={5: "#5"}).to_csv(index_label="sample"), {}),
     "unlabelled": (pd.concat([FRAME, FRAME[:3].assign(status=["NA", ".", ""], g1=np.nan)]), {}),
     "class NA": (FRAME.replace({"normal": "EU", "tumour": "NA"}), {}),

@@ -13,7 +13,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import (
+    check_dataframe_column_names_consistency,
+    parametrize_with_checks,
+)
 
 from fasthc.learn import HCClassifier, HCSelector
 
@@ -29,6 +32,11 @@ def labelled(n0=21, n1=18, features=300, seed=0):
 @parametrize_with_checks([HCClassifier(), HCSelector()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("estimator", [HCClassifier(), HCSelector()], ids=str)
+def test_scikit_learn_checks_of_names(estimator):
+    check_dataframe_column_names_consistency(type(estimator).__name__, estimator)
 
 
 @pytest.mark.parametrize("weights", ["soft", "hard", "clip", "difference"])
@@ -188,7 +196,12 @@ def test_frames_names_pipelines_and_searches():
     )
     with pytest.raises(ValueError, match="feature names"):
         model.predict(frame.iloc[:, ::-1])
-    assert not hasattr(model.fit(X, y), "feature_names_in_")
+    assert not hasattr(model.fit(pd.DataFrame(X), y), "feature_names_in_")
+    assert not hasattr(model.fit(frame, y).fit(X, y), "feature_names_in_")
+    with pytest.raises(TypeError, match="string names"):
+        model.fit(frame.rename(columns={"g0": 0}), y)
+    for same in (frame.astype("Float64"), frame.astype({"g0": object})):
+        assert model.fit(same, y).get_feature_names_out().tolist() == names
     pipeline = make_pipeline(HCSelector(), LogisticRegression(max_iter=1000))
     grid = {"hcselector__rule": ["hc2008", "bh"]}
     assert GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(frame, labels).best_score_ > 0.8
