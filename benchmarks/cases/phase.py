@@ -4,11 +4,8 @@ The maps are coarser than 100 × 100, but cover the same regions. The rows for t
 need two idle cores.
 """
 
-import atexit
 import functools
 import itertools
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,21 +13,11 @@ from pathlib import Path
 from fasthc import NormalMixture, phase_diagram
 
 from ..baselines import tuned_replicates
+from ..ranks import on_two_ranks
 from . import Case
 
 N, REPLICATES = 10**4, 1000
 simulated = functools.partial(phase_diagram, N, replicates=REPLICATES, rng=0, workers=1)
-
-# Makes one map for each line that it reads, so that starting the ranks is not timed.
-ON_RANKS = f"""
-from mpi4py.MPI import COMM_WORLD as comm
-from fasthc import phase_diagram
-from fasthc.simulation.ranks import on_root
-import sys
-while on_root(comm, sys.stdin.readline):
-    phase_diagram({N}, grid=30, replicates={REPLICATES}, rng=0, workers=1, comm=comm)
-    on_root(comm, lambda: print(flush=True))
-"""
 
 
 def against_numpy(region, cutoff="level"):
@@ -58,10 +45,8 @@ def threads(**options):
 
 
 def two_ranks():
-    command = [Path(sys.executable).with_name("mpiexec"), "-n", "2", sys.executable, "-c", ON_RANKS]
-    job = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
-    atexit.register(job.communicate)
-    return lambda: (job.stdin.write(b"\n"), job.stdout.readline()[0]), lambda: simulated(grid=30)
+    call = f"phase_diagram({N}, grid=30, replicates={REPLICATES}, rng=0, workers=1, comm=comm)"
+    return on_two_ranks(call), lambda: simulated(grid=30)
 
 
 def checkpoints():

@@ -144,9 +144,7 @@ def phase_diagram(
         else:
             replicates = check_count("replicates", replicates)
         single = isinstance(method, str) or callable(method)
-        fractions = [
-            check_number("alpha0", each, 0, 1, "(]") for _, each in pair_methods(method, alpha0)
-        ]
+        fractions = [float(fraction) for _, fraction in pair_methods(method, alpha0)]
         parameters = {
             "problem": PhaseDiagram.problem,
             "n": n,
