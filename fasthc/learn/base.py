@@ -138,8 +138,12 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
 
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
         check_is_fitted(self, "coef_")
-        data = check_array(unframed(X), input_name="X", estimator=self)
-        validate_data(self, X, reset=False, skip_check_array=True)
+        data = unframed(X)
+        if data is X:
+            data = validate_data(self, X, reset=False)
+        else:
+            validate_data(self, X, reset=False, skip_check_array=True)
+            data = check_array(data, input_name="X", estimator=self)
         selected = data[:, self.support_].astype(np.float64, copy=False)
         return selected @ self.coef_[:, self.support_].T + self.intercept_
 

@@ -146,7 +146,8 @@ def test_constant_columns_change_nothing():
 def test_copies_of_a_feature_are_selected_together():
     for seed in range(10):
         X, y = labelled(seed=seed)
-        support = HCSelector().fit(np.c_[X, X, 0.3 * X + 1], y).support_.reshape(3, -1)
+        capped = HCSelector(alpha0=(4 + seed % 2) / 900)  # The cap falls among copies.
+        support = capped.fit(np.c_[X, X, 0.3 * X + 1], y).support_.reshape(3, -1)
         assert support.any() and (support == support[0]).all()
 
 
