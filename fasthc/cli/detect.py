@@ -56,8 +56,12 @@ def run(arguments: argparse.Namespace) -> Report:
     exact = has_exact_law(check_method(arguments.method, arguments.alpha0))
     _check_outputs(arguments)
     seed = arguments.seed
-    if seed is None and (arguments.correlation or arguments.replicates is not None or not exact):
-        seed = secrets.randbits(32)
+    if arguments.correlation or arguments.replicates is not None or not exact:
+        seed = secrets.randbits(32) if seed is None else seed
+    elif seed is not None:
+        raise ValueError("--seed does not apply to an exact p-value; to simulate, pass --replicates")
+    if arguments.by and arguments.n_tests is not None:
+        raise ValueError("--n-tests does not apply with --by: each set must be whole")
     with _matrices(arguments.correlation, arguments.by) as correlation:
         column = read_scores(arguments.file, arguments.column, kind, arguments.by)
         column, notes = _without_unnamed(column)

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from itertools import compress, islice
 from typing import NamedTuple
 
 from .cells import COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_value, split_rows
@@ -29,11 +30,13 @@ def simplified(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
-def find_layout(lines: dict[int, str], expected: Collection[str]) -> Layout | None:
+def find_layout(
+    lines: dict[int, str], expected: Collection[str], usual: Collection[str]
+) -> Layout | None:
     """Return the layout of these numbered lines, or None if they have no numbers.
 
-    The separator is the one that aligns the most rows. The header fits the data, names an `expected`
-    column, is no comment and comes last, in that order of importance.
+    The separator is the one that aligns the most rows. The header fits the data, names a column that
+    is `expected` or `usual`, is no comment and comes last, in that order of importance.
     """
     plain = {i: line for i, line in lines.items() if not COMMENT.match(line)}
     cuts = {separator: _aligned(plain, separator) for separator in SEPARATORS}
@@ -44,12 +47,18 @@ def find_layout(lines: dict[int, str], expected: Collection[str]) -> Layout | No
         return None
     valued = [row for row in body.values() if any(map(is_value, row))]
     numeric = [_share(map(is_value, filter(None, cells))) >= 0.5 for cells in zip(*valued, strict=True)]
-    wanted = set(map(simplified, expected)) - {""}
+    expected = set(map(simplified, expected)) - {""}
+    wanted = {*expected, *usual}
+
+    def holds(names: Collection[str], cells: Iterable[str]) -> bool:
+        return any(simplified(cell) in names and not is_value(cell) for cell in cells)
 
     def is_data(row: list[str]) -> bool:
-        return _share(looks_like_value(c) for c, n in zip(row, numeric, strict=True) if n and c) > 0.5
+        return _share(map(looks_like_value, filter(None, compress(row, numeric)))) > 0.5
 
-    first = next((i for i, row in body.items() if is_data(row)), max(body))
+    # A title may hold numbers too, but not below a name that stands over numbers.
+    top = next((i for i in islice(body, 10) if holds(wanted, compress(body[i], numeric))), 0)
+    first = next((i for i, row in body.items() if i >= top and is_data(row)), max(body))
     data = [row for i, row in body.items() if i >= first]
     filled = sum(map(any, zip(*data, strict=True)))
     headers = [((False, False, False), first, [""] * len(numeric))]
@@ -57,9 +66,9 @@ def find_layout(lines: dict[int, str], expected: Collection[str]) -> Layout | No
         row = _split(lines[i].lstrip().lstrip("#") if i not in plain else lines[i], separator)
         row = _fitted(row, data, separator) if i in plain else row
         fits = len(row) == len(numeric) and 2 * sum(map(bool, row)) >= filled
-        named = any(simplified(cell) in wanted and not is_value(cell) for cell in row)
-        # Features may be named by numbers, which makes their header look like data. A header that
-        # does not fit is still taken for its names, so that reading stops at the first row.
+        # Features may be named by numbers, which makes their header look like data; but an allele T
+        # is no t-score. A header that does not fit is taken too, so that reading stops at once.
+        named = holds(wanted if i < first else expected, row)
         if (named and i in plain) or (fits and i < first):
             headers.append(((fits and named and i < first, fits and i < first, i in plain), i + 1, row))
     _, start, names = max(headers)

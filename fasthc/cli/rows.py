@@ -36,6 +36,8 @@ class Batch:
         self._layout, self._numbers, self._texts, self._small = layout, numbers, texts, small
         self.underflows: dict[int, float] = {}  # By row, the logs of values too small for a double.
         self.comments, self.ends_in_total = 0, False
+        if len(layout.names) == 1 and b'"' in text:  # That is how a lone empty cell differs from no row.
+            text = re.sub(rb'(?m)^""(?=\r?$)', b"NA", text)
         frame = self._parse(text)
         if frame is None and layout.header:  # Joined files repeat it. This spares reviewing every row.
             frame = self._parse(text := text.replace(b"\n" + layout.header, b"\n\n"))

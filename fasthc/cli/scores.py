@@ -42,7 +42,7 @@ class Column(NamedTuple):
 def read_scores(path: str, name: str | None, kind: str | None, by: str | None) -> Column:
     """Read the named column, or the obvious one. With no `kind` it holds p-values or LOG10P."""
     known = [each for names in NAMES.values() for each in names]
-    table = open_table(path, [*known, *filter(None, (name, by))])
+    table = open_table(path, [*filter(None, (name, by))], known)
     place = _obvious(table, kind) if name is None else table.find(name)
     kind = kind or ("neglog10p" if simplified(table.names[place]) in NAMES["neglog10p"] else "p")
     sets = [] if by is None else [table.find(by)]
@@ -70,7 +70,9 @@ def _obvious(table: Table, kind: str | None) -> int:
     named = sum(name != f"column {i + 1}" for i, name in enumerate(table.names))
     if len(numeric) == 1 and named <= 1:
         return numeric[0]
-    raise ValueError(f"{table.source}: choose the scores with --column; {table.listing()}")
+    others = [each for each in NAMES if any(simplified(name) in NAMES[each] for name in table.names)]
+    hint = "" if kind or not others or others[0] in ("p", "neglog10p") else f" or --kind {others[0]}"
+    raise ValueError(f"{table.source}: choose the scores with --column{hint}; {table.listing()}")
 
 
 def _check_range(table: Table, place: int, kind: str, values: NDArray[np.float64]) -> None:

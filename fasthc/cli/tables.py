@@ -88,7 +88,7 @@ class Table(ABC):
 class TextTable(Table):
     """Delimited or space-aligned text, perhaps compressed."""
 
-    def __init__(self, path: str, expected: Collection[str]) -> None:
+    def __init__(self, path: str, expected: Collection[str], usual: Collection[str]) -> None:
         source = "standard input" if path == "-" else path
         self._batch, self._texts = SAMPLE_BYTES // 10, self._load(path, source)
         head: list[bytes] = []
@@ -101,7 +101,7 @@ class TextTable(Table):
                 head.append(line)
             if rows >= SAMPLE_ROWS or (rows >= 10 and size > SAMPLE_BYTES):
                 break
-        if (layout := find_layout(sample, expected)) is None:
+        if (layout := find_layout(sample, expected, usual)) is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
         rest = b"".join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)
@@ -190,7 +190,7 @@ class ArrayTable(Table):
         return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels
 
 
-def open_table(path: str | Path, expected: Collection[str] = ()) -> Table:
-    """Open a file, or standard input for "-". `expected` names columns that help to find the header."""
+def open_table(path: str | Path, expected: Collection[str] = (), usual: Collection[str] = ()) -> Table:
+    """Open a file, or standard input for "-". The names of columns help to find the header."""
     name = str(path)
-    return ArrayTable(name) if name.lower().endswith(".npy") else TextTable(name, expected)
+    return ArrayTable(name) if name.lower().endswith(".npy") else TextTable(name, expected, usual)

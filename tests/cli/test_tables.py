@@ -52,6 +52,7 @@ FORMS = {
     "a row commented out": inserted("# checked,5\n"),
     "hashed header": "##fileformat\n#" + joined("\t"),
     "title": "Results of 2020\n\n" + CLEAN,
+    "title with numbers": "Year,2020,\nlevel,1,0.05\n" + CLEAN,
     "spreadsheet title": "Results,,\n,,\n" + CLEAN + ",,\n,,\n",
     "separator line": "sep=;\n" + joined(";"),
     "blank rows": "\n" + inserted("\n  \n,,\n") + "\n\n",
@@ -165,6 +166,7 @@ def test_arrays(tmp_path):
 def test_missing_cells_are_not_blank_rows(save):
     values = read(save("a,p\nx,NA\ny,.\n,\nz,\n\nw,0.5\nv,#N/A\n"))[1]
     np.testing.assert_equal(values, [np.nan, np.nan, np.nan, 0.5, np.nan])
+    np.testing.assert_equal(read(save('p\r\n""\r\n\r\n0.5\r\n'))[1], [np.nan, 0.5])
 
 
 def test_small_numbers_keep_their_value(save):
