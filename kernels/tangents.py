@@ -120,8 +120,8 @@ def far_tangent(formula: int, rank: float, n: float, p: float) -> tuple[float, f
     if formula in (HC2008, KS) or rank == 0.0 or rank == n:
         return tangent(formula, rank, n, unpack_p(p))
     log_odds = log(rank / (n - rank)) - log_p + log_complement
-    if abs(log_odds) == inf:
-        return (1.0, 1e-322) if p < 0.5 else (0.0, 1e-300)
+    if abs(log_odds) == inf:  # At p = 0 it is infinite, even after the lag.
+        return (2.0, 1e-322) if p < 0.5 else (0.0, 1e-300)
     if 1.0 < p < 36.0:  # The logarithms could cancel, and a double still holds 1 − p.
         excess, scale = tangent(formula, n - rank, n, exp(-p))
         return -excess, scale

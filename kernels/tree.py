@@ -50,6 +50,7 @@ from .tangents import (
 # By the DKW inequality, m variates in an interval outrun their expected count somewhere in it by
 # over √(15m) with a chance under e⁻³⁰. That is the search's only source of error.
 DKW = 15.0
+ROUNDING = 1e-3  # Of a rank: what comparisons allow for it.
 LEFT_KEY, RIGHT_KEY = 5, 6  # The subkeys of an interval's halves.
 BATCH = 128  # The most replicates searched together.
 CHUNK = 2048  # The most intervals in a frame. Larger generations are taken a part at a time.
@@ -183,10 +184,8 @@ def lowered(search: Search, shape: int, value: float, frame: OutFloats, j: int) 
 def put_bars(search: Search, shape: int, frame: OutFloats, count: int) -> None:
     """Bound each statistic from below: the last variate up to the middle has the middle's rank."""
     for i in range(min(count, CHUNK)):
-        rank, bar = (
-            frame[COUNT + ROW + i],
-            (frame[EXCESS + ROW + i] - search.lag) / frame[SCALE + ROW + i],
-        )
+        rank = frame[COUNT + ROW + i]
+        bar = (frame[EXCESS + ROW + i] - search.lag) / frame[SCALE + ROW + i]
         bar = lowered(search, shape, bar, frame, i)
         left, middle = frame[P + i], frame[P + ROW + i]
         lowest = middle if is_lone(frame, i) else left
@@ -233,7 +232,7 @@ def matters(search: Search, shape: int, bar: float, frame: OutFloats, j: int) ->
     # so the line is in it if both its ends are.
     room = min(at_left, headroom(search, shape, level, frame, j + ROW)) - bend
     unlikely = bool((room * abs(room) > DKW * size) & (bar >= 0.0))
-    return bool(in_range & (at_left <= size) & (not unlikely))
+    return bool(in_range & (at_left < size + ROUNDING) & (not unlikely))
 
 
 @inline
@@ -243,7 +242,7 @@ def judge(search: Search, shape: int, frame: OutFloats, count: int) -> None:
         bar, lone, counts = frame[BAR + i], is_lone(frame, i), bool(frame[P + ROW + i] > search.least)
         halves = KEEP_LEFT * int(matters(search, shape, bar, frame, i))
         halves |= KEEP_RIGHT * int(matters(search, shape, bar, frame, i + ROW))
-        close = bar * frame[SCALE + ROW + i] - frame[EXCESS + ROW + i] < 1e-3  # Allows for rounding.
+        close = bar * frame[SCALE + ROW + i] - frame[EXCESS + ROW + i] < ROUNDING
         none_count = (not counts) & (frame[COUNT + ROW + i] >= search.last)
         wanted = EVALUATE * int((lone & counts & close) | none_count)
         frame[VERDICT + i] = bits_to_float(wanted | (0 if lone else halves))
@@ -253,7 +252,7 @@ def enter(search: Search, frame: OutFloats, i: int) -> None:
     """Enter the objective at an interval's middle, and raise the bar to it."""
     slot, scale = slot_of(frame, i), frame[SCALE + ROW + i]
     counts = bool(frame[P + ROW + i] > search.least)
-    if counts and search.bars[slot] * scale - frame[EXCESS + ROW + i] >= 1e-3:
+    if counts and search.bars[slot] * scale - frame[EXCESS + ROW + i] >= ROUNDING:
         return  # The bar has risen since the verdict.
     value = value_at(search, min(frame[COUNT + ROW + i], search.last), frame[P + ROW + i])
     if value > search.best[slot]:
@@ -296,7 +295,7 @@ def plant(search: Search, table: Quantiles, key: uint64, start: int, frame: OutF
         frame[KEY + i], frame[SLOT + i] = bits_to_float(int(subkey(key, start + i))), bits_to_float(i)
         frame[COUNT + i], frame[U + i], frame[P + i] = 0.0, 0.0, -1.7e308
         frame[COUNT + ROW + i], frame[U + ROW + i], frame[P + ROW + i] = search.n, 1.0, top
-        frame[EXCESS + i], frame[SCALE + i], frame[BEND + i] = 0.0, 1e-300, bend
+        frame[EXCESS + i], frame[SCALE + i], frame[BEND + i] = 1e9, 1e-300, bend  # No room.
         frame[EXCESS + ROW + i], frame[SCALE + ROW + i], frame[BEND + ROW + i] = excess, scale, bend
 
 

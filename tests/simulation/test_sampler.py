@@ -72,6 +72,29 @@ def test_tangents_and_the_dkw_bound_lose_nothing(name, n, replicates, monkeypatc
         np.testing.assert_allclose(row, slow, rtol=1e-12, atol=1e-290, err_msg=str(pair))
 
 
+@pytest.mark.parametrize("method", ["hc", "cscshm1", "cscshm2"])
+def test_statistics_on_the_edge_of_overflow(method, monkeypatch):
+    sampler = Sampler(NormalMixture(140, 0.08, 51.0), check_statistics(method, 0.5, 140), 1)
+    quick = sampler.draw(0, 500)
+    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: tangents.UNKNOWN)
+    assert np.sum((quick > 1e300) & (quick < np.inf)) > 20
+    np.testing.assert_allclose(quick, sampler.draw(0, 500), rtol=1e-12)
+
+
+@pytest.mark.parametrize("n", [73_344, 51_737_410])
+def test_a_value_that_many_replicates_share_is_inside_its_own_window(n):
+    sampler = Sampler(NormalMixture(n, 0.2, 70.0), check_statistics(["ks"] * 2, [0.01, 0.1], n), 1)
+    values = sampler.draw(0, 5)
+    np.testing.assert_array_equal(sampler.draw(0, 5, values[:, 0], values[:, 0]), values)
+
+
+def test_a_p_value_of_zero_ends_the_search():
+    """Visiting every tie at 0 would take hours."""
+    model = DistributionMixture(10**12, stats.uniform(), stats.uniform(0, 2), 0.6, alternative="greater")
+    values = simulate(model, ["hc", "cscshm2", "berk_jones", "exact_berk_jones"], replicates=3)
+    assert (values == np.inf).all()
+
+
 def test_variates_too_close_for_a_double_end_the_halving():
     """With 2⁵³ variates, the maximum of ks lies among such ties."""
     sampler = Sampler(NormalMixture(1), check_statistics("ks", 1.0, None), 3)
