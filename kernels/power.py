@@ -6,9 +6,9 @@ from .boundary import cut_of, trace
 from .compiler import OutFloats, OutMatrix, kernel
 from .crossing import log_crossing
 from .methods import Method
-from .mixtures import Mixture, mixture_cdf, score_of, signal_tail
+from .mixtures import CHI_SQUARE, Mixture, mixture_cdf, score_of, signal_tail
 from .packed import complement
-from .panels import BOUND, CERTAIN, COLUMNS, FRESH, FULL, SMOOTH, STATE, refine
+from .panels import BOUND, CERTAIN, COLUMNS, FRESH, FULL, KINKED, SMOOTH, STATE, refine
 from .quadrature import NODES
 
 
@@ -32,6 +32,8 @@ def log_power(
 ) -> float:
     """Return log P(T ≥ t), from the `base` panels of `open_mesh`; NaN if the mesh has no room."""
     count, cut = len(base), mixture_cdf(mixture, cut_of(method, n)) if method.plus else 0.0
+    # Signals that are nearly all alike put a step in the cdf.
+    kinks = KINKED if mixture.family != CHI_SQUARE and mixture.spread < 0.3 else SMOOTH
     for i in range(count):
         for j in range(COLUMNS):
             mesh[i, j] = base[i, j]
@@ -40,7 +42,7 @@ def log_power(
             if mesh[i, STATE] == FRESH and mixture.epsilon > 0.0:
                 for j in range(BOUND, BOUND + NODES):
                     mesh[i, j] = mapped(mixture, mesh[i, j])
-        refined = refine(mesh, count, float(n), cut, SMOOTH)
+        refined = refine(mesh, count, float(n), cut, kinks)
         if refined == count:
             return log_crossing(mesh[:count], float(n), scratch)
         count = refined

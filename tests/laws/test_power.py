@@ -81,6 +81,33 @@ def test_a_model_and_its_cdf_agree(n, sigma):
     assert_allclose(found, power(model, "hc_plus"), rtol=1e-6)
 
 
+def test_a_model_and_its_cdf_agree_near_p_1():
+    model = NormalMixture(10**6, 1e-3, 0.5, alternative="greater")
+    assert_allclose(
+        power(model, "hc_plus", alpha0=1), power(model.cdf, "hc_plus", alpha0=1, n=10**6), rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("method", ["hc", "hc2008", "ks", "berk_jones"])
+@pytest.mark.parametrize("n", [400, 10**4, 10**6, 10**9])
+def test_pvalues_with_three_values(method, n):
+    """The statistic then depends on two counts: those up to ⅓ and up to ⅔."""
+    cutoff = null_distribution(n, method, alpha0=1).isf(0.05)
+    near = np.arange(-int(4 * n**0.5), int(4 * n**0.5))
+    low, high = n // 3 + near, 2 * n // 3 + near
+    quiet, most = (i[naive.formula(method, i, n, p) < cutoff] for i, p in [(low, 1 / 3), (high, 2 / 3)])
+    first = stats.binom(n, 1 / 3)
+    expected = first.sf(quiet[-1]) + first.pmf(quiet) @ stats.binom.sf(most[-1] - quiet, n - quiet, 0.5)
+    assert_allclose(power(lambda p: np.floor(3 * p) / 3, method, n=n, alpha0=1), expected, rtol=1e-6)
+
+
+def test_power_with_many_steps():
+    expected = 0.008777077831  # From `rejections`, which takes seconds at this size.
+    assert_allclose(
+        power(lambda p: np.floor(20 * p) / 20, "hc_plus", n=400, alpha0=1), expected, rtol=1e-6
+    )
+
+
 def test_power_inside_a_fold_of_cscshm2():
     cutoff, p = null_distribution(1, "cscshm2").isf(0.4), (np.arange(100_000) + 0.5) / 100_000
     expected = np.mean(naive.formula("cscshm2", 1, 1, p**2) >= cutoff)
