@@ -7,9 +7,9 @@ from . import learn as learn
 from . import multitest as multitest
 from . import plot as plot
 from .detection.detect import detect as detect
+from .detection.objective import objective as objective
 from .detection.permutation import permutation_test as permutation_test
 from .detection.result import Detection as Detection
-from .detection.statistic import objective as objective
 from .detection.statistic import statistic as statistic
 from .detection.sums import block_chi2 as block_chi2
 from .detection.transforms import pvalues as pvalues

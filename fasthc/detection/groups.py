@@ -1,24 +1,57 @@
 """Sets of scores, given by a label for each score or by the indices of each set."""
 
+import functools
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.transforms import first_repeat, order_by_code
-from .scores import mask_of
+from .._checks import check_memory
+from ..kernels.sets import count_codes, first_fault, order_by_code, sort_by_code
+from .scores import Scores, mask_of
 
 Indices = NDArray[np.int64]
 
 
-class Groups(NamedTuple):
+class Codes(NamedTuple):
+    """An integer label for each score, and where the scores of each from `lowest` up belong."""
+
+    values: Indices
+    lowest: int
+    starts: Indices
+
+
+@dataclass(frozen=True)
+class Groups:
     """Sets in the order of their labels. Each is a run of the scores, once those are put in `order`."""
 
     labels: NDArray[Any]
     starts: Indices
     lengths: Indices
-    order: Indices | None  # None if the scores need no reordering.
+    layout: Indices | Codes | None  # The order, or what it is made from if it is ever needed.
+
+    @functools.cached_property
+    def order(self) -> Indices | None:
+        """The positions of the scores, set by set; None if they need no reordering."""
+        if not isinstance(self.layout, Codes):
+            return self.layout
+        codes, lowest, starts = self.layout
+        order = np.empty(len(codes), np.int64)
+        order_by_code(codes, lowest, starts.copy(), order)
+        return order
+
+    def arranged(self, samples: Scores) -> Scores:
+        """Return the scores in `order` along the last axis."""
+        if isinstance(self.layout, Codes) and samples.ndim == 1:
+            (codes, lowest, starts), out = self.layout, np.empty(len(samples))
+            sort_by_code(np.ascontiguousarray(samples), codes, lowest, starts.copy(), out)
+            return out
+        if self.order is None or self.order.size == 0:
+            return samples
+        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * self.order.size)
+        return samples.take(self.order, axis=-1)
 
     def members(self, group: int) -> Indices:
         """Return the positions of one set's scores."""
@@ -47,15 +80,10 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     """Lay out the sets among `length` scores."""
     if isinstance(groups, Mapping):
         return _from_indices(groups, length, name)
-    labels = check_labels(groups, length, name)
-    if labels.dtype.kind in "iuUS":  # Labels that come in runs need no hashing.
-        starts = np.flatnonzero(labels[1:] != labels[:-1]) + 1
-        if len(starts) < length // 2 or (labels[1:] >= labels[:-1]).all():
-            starts = np.concatenate([[0], starts])
-            names, first = np.unique(labels[starts], return_index=True)
-            if len(names) == len(starts):
-                return Groups(names, starts[first], np.diff(starts, append=length)[first], None)
-    return _from_scattered(labels, name)
+    # As objects, pandas' categories and strings would take far longer.
+    native = hasattr(groups, "factorize") and groups.dtype.kind == "O" and groups.shape == (length,)
+    labels = groups if native else check_labels(groups, length, name)
+    return _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
 
 
 def label_range(labels: NDArray[Any]) -> range:
@@ -66,21 +94,44 @@ def label_range(labels: NDArray[Any]) -> range:
     return range(low, high + 1) if high - low < 2 * len(labels) and high < 2**62 else range(0)
 
 
-def _from_scattered(labels: NDArray[Any], name: str) -> Groups:
-    if span := label_range(labels):
-        codes, names = labels.astype(np.int64), np.arange(span.start, span.stop)
-        codes -= span.start
-    else:
-        import pandas as pd
+def _from_runs(labels: NDArray[Any]) -> Groups | None:
+    """Lay out labels that come in one run each, if they do."""
+    if labels.dtype.kind not in "iuUS":
+        return None
+    glance = [labels[:2048]] if len(labels) > 1 << 14 else []  # It spares scattered labels a pass.
+    for part in (*glance, labels):
+        starts = np.concatenate([[0], np.flatnonzero(part[1:] != part[:-1]) + 1])
+        if len(starts) > max(len(part) // 2, 2048) and (part[1:] < part[:-1]).any():
+            return None  # Sorting so many would be slower than counting them.
+        names, first = np.unique(part[starts], return_index=True)
+        if len(names) < len(starts):
+            return None
+    return Groups(names, starts[first], np.diff(starts, append=len(labels))[first], None)
 
-        codes, names = pd.factorize(labels.astype(labels.dtype.newbyteorder("="), copy=False), sort=True)
-        if codes.min() < 0:
-            raise ValueError(f"{name}[{codes.argmin()}] = {labels[codes.argmin()]} is not a label")
-    lengths = np.bincount(codes)
-    starts, order = np.cumsum(lengths) - lengths, np.empty(len(codes), np.int64)
-    order_by_code(codes, starts.copy(), order)
-    used = lengths > 0
-    return Groups(np.asarray(names)[used], starts[used], lengths[used], order)
+
+def _from_codes(labels: NDArray[Any]) -> Groups | None:
+    """Lay out integers by counting, if their range is small."""
+    if not (span := label_range(labels)):
+        return None
+    codes, lengths = np.require(labels, np.int64, ["C", "A"]), np.zeros(len(span), np.int64)
+    count_codes(codes, span.start, lengths)
+    starts, used = np.cumsum(lengths) - lengths, np.flatnonzero(lengths)
+    return Groups(used + span.start, starts[used], lengths[used], Codes(codes, span.start, starts))
+
+
+def _from_hashing(labels: Any, name: str) -> Groups:
+    import pandas as pd
+
+    if isinstance(labels, np.ndarray):
+        labels = labels.astype(labels.dtype.newbyteorder("="), copy=False)
+    codes, names = pd.factorize(labels)
+    if codes.min() < 0:
+        raise ValueError(
+            f"{name}[{codes.argmin()}] = {np.asarray(labels)[codes.argmin()]} is not a label"
+        )
+    sets, (ranks, names) = check_groups(codes, len(codes)), pd.factorize(np.asarray(names), sort=True)
+    first = np.argsort(ranks)
+    return replace(sets, labels=names, starts=sets.starts[first], lengths=sets.lengths[first])
 
 
 def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
@@ -90,24 +141,21 @@ def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
         names = sorted(groups)
     except TypeError as error:
         raise TypeError(f"the labels of {name} cannot be sorted: {error}") from error
-    sets = [_as_indices(groups[label], f"{name}[{label!r}]") for label in names]
+    sets = [_as_indices(groups[label], name, label) for label in names]
     lengths = np.array([len(members) for members in sets])
     starts, order = np.cumsum(lengths) - lengths, np.concatenate(sets, dtype=np.int64, casting="unsafe")
-    outside = order.size and order.view(np.uint64).max() >= length
-    if outside:
-        first = int(np.argmax(order.view(np.uint64) >= length))
-    else:  # A score counted twice would pass for two independent ones.
-        first = first_repeat(order, starts, lengths, np.zeros(length, np.int64))
+    # A score counted twice would pass for two independent ones.
+    first = first_fault(order, starts, lengths, length, np.zeros(length // 64 + 1, np.int64))
     if first >= 0:
         label = names[np.searchsorted(starts, first, side="right") - 1]
-        fault = f", outside 0 to {length - 1}" if outside else " twice"
+        fault = " twice" if 0 <= order[first] < length else f", outside 0 to {length - 1}"
         raise ValueError(f"{name}[{label!r}] holds the index {order[first]}{fault}")
-    plain = all(isinstance(label, int | float | np.number) for label in names)
+    plain = all(issubclass(kind, int | float | np.number) for kind in set(map(type, names)))
     return Groups(np.array(names) if plain else np.fromiter(names, object), starts, lengths, order)
 
 
-def _as_indices(members: Any, name: str) -> NDArray[Any]:
-    indices = np.asarray(sorted(members) if isinstance(members, set | frozenset) else members)
+def _as_indices(members: Any, name: str, label: Any) -> NDArray[Any]:
+    indices = np.asarray(sorted(members) if isinstance(members, (set, frozenset)) else members)
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
-        raise TypeError(f"{name} is not a sequence of integer indices")
+        raise TypeError(f"{name}[{label!r}] is not a sequence of integer indices")
     return indices

@@ -26,6 +26,7 @@ from .scores import (
     element,
     keys_of,
     rows_of,
+    sorted_head,
     unmasked_nan,
 )
 
@@ -78,13 +79,9 @@ def sort_and_maximise(
     count = len(keys) - int(np.count_nonzero(np.isnan(keys)))
     n = n_tests or count
     last = min(last_rank(method, n), count)
-    if 2 * last < 1.5 * len(keys):
-        keys.partition(last)
-        keys = keys[:last]
-    keys.sort()
     as_keys = scale if scale.two_sided else scale._replace(sign=1.0)
     options: tuple[Any, ...] = (*method, *as_keys)
-    found = scan.row_maximum(keys[:last], *new_scratch(last), True, n, *options)
+    found = scan.row_maximum(sorted_head(keys, last), *new_scratch(last), True, n, *options)
     return *found[:3], count
 
 
@@ -137,10 +134,7 @@ def _locate(samples: Scores, sets: Groups | None, methods: int) -> tuple[Rows, N
     if sets is None:
         rows = rows_of(samples)
         return rows, np.full(rows.starts.shape, rows.length)
-    if sets.order is not None:  # One spare index keeps the array from being empty.
-        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * sets.order.size)
-        samples = samples.take(sets.order if sets.order.size else [0], axis=-1)
-    rows = rows_of(samples)
+    rows = rows_of(sets.arranged(samples))
     starts = np.add.outer(rows.starts, sets.starts * rows.step)
     lengths = np.broadcast_to(sets.lengths, starts.shape).copy()
     return Rows(rows.flat, starts, rows.step, int(sets.lengths.max())), lengths

@@ -127,6 +127,15 @@ def keys_of(scores: Scores, scale: Scale) -> NDArray[np.float64]:
     return np.multiply(np.abs(scores, out=keys) if scale.two_sided else scores, scale.sign, out=keys)
 
 
+def sorted_head(keys: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Move the `count` smallest keys of each row to its front, in order, and return them."""
+    if keys.shape[-1] > 512 and 4 * count < 3 * keys.shape[-1]:
+        keys.partition(count)
+        keys = keys[..., :count]
+    keys.sort()
+    return keys[..., :count]
+
+
 def check_values(x: Any, scores: Scores, scale: Scale, nan_policy: str, name: str = "x") -> None:
     """Name the first of ``scores = as_scores(x)`` that is invalid, or NaN against the policy."""
     low, high = sorted(limit * scale.sign for limit in key_limits(scale))

@@ -1,4 +1,4 @@
-"""The statistic of a sample, and the objective whose maximum it is."""
+"""The statistic of a sample."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -7,21 +7,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_memory, check_method, pair_methods
-from .._threads import check_workers, thread_map
+from .._checks import check_choice, check_method, pair_methods
 from ..kernels import scan
 from ..kernels.compiler import specialise
-from ..kernels.methods import Method, last_rank
+from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
 from ..kernels.tails import Scale
-from ..kernels.transforms import fill_curves
-from .maxima import TASK, check_n_tests, find_maxima, new_scratch, sort_and_maximise
-from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, keys_of, unmasked_nan
+from .maxima import find_maxima, new_scratch, sort_and_maximise
+from .scores import (
+    FLOATING,
+    NAN_POLICIES,
+    check_scale,
+    is_plain,
+)
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
 
-FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
 REUSED = 1 << 14  # Scratch for samples up to this length is kept for the next call.
 _spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
 
@@ -31,7 +33,7 @@ def _plan(
     dtype: Any, method: Any, alpha0: Any, kind: Any, alternative: Any, df: Any, nan_policy: Any
 ) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
     """Check one set of options once, so that a call in a hot loop only looks it up."""
-    if dtype not in FLOATING or not isinstance(method, str):
+    if not isinstance(method, str):
         return None
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     options = (*check_method(method, alpha0), *check_scale(kind, alternative, df))
@@ -40,7 +42,7 @@ def _plan(
 
 def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, float, int] | None:
     """Return the maximum of a plain, valid, complete vector with the least overhead; otherwise None."""
-    if type(x) is not np.ndarray or x.ndim != 1 or x.flags.num & 0x101 != 0x101:  # Contiguous, aligned.
+    if not is_plain(x):
         return None
     try:
         plan = _plan(x.dtype, *options)
@@ -165,65 +167,3 @@ def statistic(
         workers=workers,
     )
     return per_method(unpacked(maxima.packed), method)
-
-
-def objective(
-    x: ArrayLike,
-    method: Methods = "hc",
-    *,
-    alpha0: Alpha0 = 0.5,
-    kind: str = "p",
-    alternative: str | None = None,
-    df: float | None = None,
-    axis: int | None = -1,
-    n_tests: int | None = None,
-    presorted: bool = False,
-    nan_policy: str = "raise",
-    workers: int = 1,
-) -> NDArray[np.float64]:
-    """Return the curve whose maximum is `statistic`, with ranks 1 to ⌊α0·n⌋ in place of `axis`.
-
-    The options are those of `statistic`. The curve is NaN at ranks that are not searched: those
-    that a ``_plus`` method skips, and those past the last of a shorter sample or a smaller α0.
-
-    Examples
-    --------
-    >>> objective([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]).round(2)
-    array([1.53, 2.7 , 2.25, 2.92])
-    """
-    methods, scale = check_methods(method, alpha0), check_scale(kind, alternative, df)
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    scores, workers = as_scores(x), check_workers(workers)
-    samples = along(scores, axis)
-    check_memory("the objective", 8.0 * scores.size * len(methods))
-    check_values(x, scores, scale, nan_policy)
-    length = samples.shape[-1]
-    counts: NDArray[np.int64] = np.full(samples.shape[:-1], length)
-    if presorted or length == 1 or np.isnan(scores.min()):
-        found = find_maxima(
-            x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy
-        )
-        counts = found.count[0]
-        if nan_policy == "propagate":
-            counts = counts * ~along(unmasked_nan(x, scores), axis).any(axis=-1)
-    counts = counts.reshape(-1)
-    most = int(counts.max()) or length
-    tests = check_n_tests(n_tests, most)
-    width = min(max(last_rank(each, tests or most) for each in methods), most)
-    out, table = np.empty((len(methods), len(counts), width)), samples.reshape(-1, length)
-
-    def work(start: int) -> None:
-        task = slice(start, start + 1 + TASK // length)
-        keys = keys_of(table[task], scale)
-        if not presorted or counts.min() < length:
-            if length > 512 and 4 * width < 3 * length:
-                keys.partition(width)
-                keys = keys[:, :width]
-            keys.sort()
-        for curves, each in zip(out[:, task], methods, strict=True):
-            curves[:] = keys[:, :width]
-            fill_curves(curves.reshape(-1), counts[task], each, scale, tests)
-
-    list(thread_map(work, range(0, len(counts), 1 + TASK // length), workers))
-    out = out.reshape(len(methods), *samples.shape[:-1], width)
-    return per_method(out if axis is None else np.moveaxis(out, -1, axis + (axis >= 0)), method)

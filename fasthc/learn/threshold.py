@@ -11,8 +11,8 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice
+from ..detection.objective import objective
 from ..detection.scores import ALTERNATIVES
-from ..detection.statistic import objective
 from ..kernels import weights as kernels
 from ..selection.rules import FDR_RULES, Rule, method_cut, select
 from ..selection.two_class import WEIGHTINGS, Contrast, class_moments, contrast

@@ -30,7 +30,8 @@ SPELLINGS = {
     "bytes": lambda codes: codes.astype("S1"),
     "list": lambda codes: NAMES[codes].tolist(),
     "series": lambda codes: pd.Series(NAMES[codes], index=np.arange(len(codes))[::-1]),
-    "categories": lambda codes: pd.Categorical(NAMES[codes], [*NAMES, "unused"]),
+    "categories": lambda codes: pd.Categorical(NAMES[codes], ["unused", *NAMES[::-1]]),
+    "strings": lambda codes: pd.Series(NAMES[codes], dtype="string"),
     "dates": lambda codes: np.datetime64("2020-01-01") + codes,
 }
 
@@ -43,7 +44,33 @@ def test_a_label_for_each_value(order, spelling):
     assert_allclose(
         statistic(P, groups=labels), [naive.statistic(P[codes == k]) for k in range(6)], 1e-11
     )
-    assert_array_equal(check_groups(labels, len(P)).labels, np.unique(np.asarray(labels)))
+    sets = check_groups(labels, len(P))
+    assert_array_equal(sets.labels, np.unique(np.asarray(labels)))
+    for k in range(6):
+        assert_array_equal(sets.members(k), np.flatnonzero(codes == k))
+
+
+@pytest.mark.parametrize("size", [1, 7])
+@pytest.mark.parametrize("stray", [None, 100, -1])
+def test_long_runs_of_labels_with_one_out_of_place(size, stray):
+    p, labels = np.random.default_rng(0).random(20000, np.float32), np.arange(20000) // size
+    if stray is not None:
+        labels[stray] = 3
+    order = np.argsort(labels, kind="stable")
+    sets = dict(enumerate(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)))
+    assert_array_equal(statistic(p.repeat(2)[::2], groups=labels), statistic(p, groups=sets))
+
+
+@pytest.mark.parametrize("size", [3, 300])
+def test_an_index_may_recur_in_another_set_only(size):
+    members = np.random.default_rng(0).permutation(len(P))[:size]
+    members[:3] = 127, 63, 64
+    members = pd.unique(members)
+    assert np.ptp(statistic(P, groups={0: members, 1: members[::-1], 2: members})) == 0
+    for extra, fault in [(63, "63 twice"), (len(P), "6205, outside"), (-1, "-1, outside")]:
+        for same in ([*members, extra], sorted([*members, extra])):
+            with pytest.raises(ValueError, match=rf"groups\[1\] holds the index {fault}"):
+                statistic(P, groups={0: members, 1: same})
 
 
 @pytest.mark.parametrize("method", naive.METHODS)
@@ -99,6 +126,8 @@ def test_presorted_means_within_each_set():
         (["a", "b", np.nan], r"groups\[2\] = nan is not a label"),
         (np.array([1, np.nan, 2]), r"groups\[1\] = nan is not a label"),
         (pd.array([1, None, 2]), r"groups\[1\] = .* is not a label"),
+        (pd.Series(["a", None, "b"], dtype="category"), r"groups\[1\] = nan is not a label"),
+        (pd.Series(["a", "b"]), r"groups has shape \(2,\)"),
         (np.ma.masked_equal([1, 9, 2], 9), r"groups\[1\] = .* is not a label"),
         ({}, "groups is empty"),
         ({"a": [0], "b": [1, 3]}, r"groups\['b'\] holds the index 3, outside 0 to 2"),

@@ -1,0 +1,39 @@
+import awkward
+import naive
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from fasthc import objective
+
+
+@pytest.mark.parametrize("method", naive.METHODS)
+@pytest.mark.parametrize(("n", "alpha0"), [(2, 0.5), (513, 0.5), (514, 0.5), (600, 1.0), (1500, 0.4)])
+def test_every_route_gives_the_curve(method, n, alpha0):
+    z = np.random.default_rng(n).standard_normal(n) * 1.2
+    p = naive.pvalues(z, "z")
+    for x, options in [(p, {"alpha0": alpha0}), (z, {"alpha0": alpha0, "kind": "z"})]:
+        curve = objective(x, method, **options)
+        assert_allclose(curve, naive.objective(p, method, alpha0), rtol=1e-9, atol=1e-11)
+        assert_array_equal(objective(x[np.argsort(p)], method, presorted=True, **options), curve)
+        assert_array_equal(
+            objective(np.stack([x, x[::-1]], 1), [method], axis=0, **options)[0].T[1], curve
+        )
+
+
+def test_layouts_and_the_input_is_left_alone():
+    p = np.random.default_rng(0).random(700)
+    curve = objective(p.copy())
+    for name, same in awkward.layouts(p).items():
+        assert_array_equal(objective(same), curve, name)
+        assert_array_equal(same, p, name)
+    single = p.astype(np.float32)
+    assert_array_equal(objective(single), objective(single.astype(float)), strict=True)
+
+
+def test_many_rows_on_threads_and_an_alpha0_each():
+    p = np.random.default_rng(0).random((300, 600))
+    found = objective(p, ["hc", "ks"], alpha0=[0.5, 0.1], workers=2)
+    assert_array_equal(found[0], [objective(row) for row in p])
+    assert_array_equal(found[1, :, :60], objective(p, "ks", alpha0=0.1))
+    assert np.isnan(found[1, :, 60:]).all()
