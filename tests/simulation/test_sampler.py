@@ -47,7 +47,7 @@ def test_the_search_finds_the_maximum_of_the_whole_sample(name, n, replicates):
         )
 
 
-@pytest.mark.parametrize("name", ["null", "sparse", "dense", "wrong side"])
+@pytest.mark.parametrize("name", ["null", "sparse", "dense", "wrong side", "narrow", "chi2"])
 @pytest.mark.parametrize("n", [30, 10**4, 10**9])
 def test_a_window_changes_nothing_inside_it(name, n):
     sampler = Sampler(MODELS[name](n), check_statistics(naive.METHODS, 0.5, n), 5)
