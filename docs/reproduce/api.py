@@ -20,14 +20,12 @@ def public_names():
 
 
 def row(item):
-    """The arguments that may be given by position, and the first line of the docstring."""
+    """A function's positional arguments, and the first line of the docstring."""
     parameters = inspect.signature(item).parameters.values()
     shown = [str(p.replace(annotation=p.empty)) for p in parameters if p.kind < p.KEYWORD_ONLY]
     call = f"({', '.join(shown + ['…'] * (len(shown) < len(parameters)))})"
-    is_result = inspect.isclass(item) and not item.__name__.endswith(("Mixture", "Test", "or", "er"))
-    return f"`{item.__name__}{'' if is_result else call}`", item.__doc__.splitlines()[0].replace(
-        "|", r"\|"
-    )
+    summary = item.__doc__.splitlines()[0].replace("|", r"\|")
+    return f"`{item.__name__}{call if inspect.isfunction(item) else ''}`", summary
 
 
 def main(data):
