@@ -49,6 +49,13 @@ def error_and_count(estimator, X, y):
     return f"{result.error:.3f} ({result.n_selected.mean():,.0f})"
 
 
+def shuffled_errors(X, y, count):
+    rng, cv = np.random.default_rng(0), StratifiedKFold(10, shuffle=True, random_state=0)
+    return [
+        cross_validation_error(HCClassifier(), X, rng.permutation(y), cv=cv).error for _ in range(count)
+    ]
+
+
 def thesis_tables(data):
     sides = {"two-sided": "two-sided", "greater": "higher in class 1", "less": "higher in class 0"}
     for name, published in THESIS.items():
@@ -68,7 +75,7 @@ def comparison(data):
         "linear SVM": LinearSVC(random_state=0),
         "L1 logistic": LogisticRegression(solver="liblinear", random_state=0, **lasso),
     }
-    rows, rng = [], np.random.default_rng(0)
+    rows = []
     for name in ("colon", "leukemia", "prostate", "breast_west"):
         X, y = gene_set(data, name)
         with warnings.catch_warnings(action="ignore"):  # Of constant columns.
@@ -77,10 +84,7 @@ def comparison(data):
                 for label, model in peers.items()
             )
             errors = [1 - cross_val_score(model, X, y, cv=seeded_folds(y)).mean() for model in models]
-        shuffled = [
-            cross_validation_error(HCClassifier(), X, rng.permutation(y), cv=10) for _ in range(200)
-        ]
-        errors.append(np.mean([result.error for result in shuffled]))
+        errors.append(np.mean(shuffled_errors(X, y, 400)))
         size = f"{len(X)} × {X.shape[1]:,}"
         rows.append([name, size, error_and_count(HCClassifier(), X, y), *(f"{e:.3f}" for e in errors)])
     header = ["set", "size", "`HCClassifier()`", *peers, "`HCClassifier()`, labels shuffled"]

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
+from tqdm import tqdm
 
 from .._threads import check_workers, thread_map
 from ..kernels.folds import fold_scores
 from ..kernels.weights import fill_margins
 from ..selection.two_class import Contrast, class_moments
+from ..simulation.ledger import QUIET_SECONDS, shows_progress
 from .base import PairwiseClassifier, Samples, check_training, class_pairs, winners
 from .threshold import HCClassifier, check_settings, fit_pair
 
@@ -147,18 +149,28 @@ def cross_validation_error(
         )
     workers = check_workers(workers)
     data, classes, samples = check_training(clone(estimator), X, y)
-    strategy = (Subtracting if type(estimator) is HCClassifier else Refitting)(
-        estimator, data, classes, samples
-    )
-    if cv is None and groups is not None:
+    kind = Subtracting if type(estimator) is HCClassifier else Refitting
+    strategy = kind(estimator, data, classes, samples)
+    if cv is not None:
+        y = classes[strategy.codes]
+        splitter = check_cv(cv, y, classifier=True)
+        folds = _checked_folds(splitter.split(data, y, groups), len(data))
+        return _summarise(strategy, folds, splitter.get_n_splits(data, y, groups), workers)
+    if groups is not None:
         raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold()")
-    folds = _default_folds(samples) if cv is None else _folds(cv, data, classes[strategy.codes], groups)
+    return _summarise(strategy, _default_folds(samples), FOLDS * REPEATS, workers)
+
+
+def _summarise(strategy: Refitting, folds: Iterator[Fold], total: int, workers: int) -> CrossValidation:
     batches = iter(lambda: list(islice(folds, strategy.batch)), [])
-    errors, counts, times = [], [], np.zeros(data.shape[1])
-    for batch_errors, features in thread_map(strategy.score, batches, workers):
-        errors.append(batch_errors)
-        counts += [len(each) for each in features]
-        np.add.at(times, np.concatenate(features), 1.0)
+    errors, counts, times = [], [], np.zeros(strategy.X.shape[1])
+    off = not shows_progress()
+    with tqdm(desc="folds", total=total, unit="", delay=QUIET_SECONDS, leave=False, disable=off) as bar:
+        for batch_errors, features in thread_map(strategy.score, batches, workers):
+            errors.append(batch_errors)
+            counts += [len(each) for each in features]
+            np.add.at(times, np.concatenate(features), 1.0)
+            bar.update(len(features))
     if not errors:
         raise ValueError("cv gives no folds")
     return CrossValidation(np.concatenate(errors), np.array(counts), times / len(counts))
@@ -180,10 +192,10 @@ def _default_folds(samples: Samples) -> Iterator[Fold]:
             yield train.nonzero()[0], test.nonzero()[0]
 
 
-def _folds(cv: Any, X: NDArray[Any], y: NDArray[Any], groups: Any) -> Iterator[Fold]:
+def _checked_folds(splits: Iterator[Any], size: int) -> Iterator[Fold]:
     """Yield each fold's rows. Indexing checks their range, which the kernels do not."""
-    rows = np.arange(len(X))
-    for train, test in check_cv(cv, y, classifier=True).split(X, y, groups):
+    rows = np.arange(size)
+    for train, test in splits:
         if not len(train) or not len(test):
             raise ValueError("cv gives a fold with no training samples or no test samples")
         yield rows[train], rows[test]

@@ -13,7 +13,7 @@ from sklearn.model_selection import (
 )
 from sklearn.svm import SVC
 
-from docs.reproduce.classification import gene_set, seeded_folds
+from docs.reproduce.classification import gene_set, seeded_folds, shuffled_errors
 from fasthc.learn import HCClassifier, cross_validation_error, validation
 
 
@@ -97,6 +97,14 @@ def test_threads_change_nothing():
     assert len(one.errors) == 200
 
 
+@pytest.mark.parametrize("shown", ["0", "1"])
+def test_progress(shown, monkeypatch, capsys):
+    monkeypatch.setenv("FASTHC_PROGRESS", shown)
+    monkeypatch.setattr(validation, "QUIET_SECONDS", 0)
+    cross_validation_error(HCClassifier(), *labelled(), cv=7)
+    assert ("0/7" in capsys.readouterr().err) == (shown == "1")
+
+
 def test_shuffled_labels_are_at_chance():
     (X, y), rng = labelled(), np.random.default_rng(0)
     errors = [
@@ -114,10 +122,7 @@ def test_gene_expression_sets(data, name, error, selected):
     result = cross_validation_error(HCClassifier(), X, y, cv=seeded_folds(y))
     assert result.error == pytest.approx(error, abs=0.01)
     assert result.n_selected.mean() == pytest.approx(selected, rel=0.1)
-    rng = np.random.default_rng(0)
-    shuffled = [
-        cross_validation_error(HCClassifier(), X, rng.permutation(y), cv=10).error for _ in range(40)
-    ]
+    shuffled = shuffled_errors(X, y, 40)
     assert np.mean(shuffled) == pytest.approx(0.5, abs=3.5 * stats.sem(shuffled))
 
 
