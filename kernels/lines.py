@@ -6,8 +6,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from .compiler import OutInts, kernel
-from .compiler.types import Array
+from .compiler import Array, OutInts, kernel
 from .draws import count_ones
 
 Bits = Annotated[NDArray[np.uint64], Array("uint64", 1, readonly=True)]

@@ -113,6 +113,12 @@ def test_fisher_keeps_its_digits(value):
     assert MultiTest([value] * 2003).fisher()[0] == pytest.approx(-4006 * np.log(value), 1e-13, 0)
 
 
+def test_zeros_among_many():
+    test = MultiTest([*np.linspace(0, 1, 4998), -0.0, 5e-324])
+    assert test.hc_dj2004() == test.berkjones() == test.fdr()[0] == test.fisher()[0] == np.inf
+    assert test.fdr_control(0.01) == 5e-324
+
+
 def test_zeros_and_ones():
     test = MultiTest([0, 0.5, 1, 1])
     assert test.hc_dj2004() == test.berkjones() == test.neg_log_minp() == test.fdr()[0] == np.inf

@@ -6,6 +6,7 @@ import io
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,24 +16,27 @@ from . import Call, Case
 BLOCK = 10**5  # Rows that are formatted; a file repeats them.
 
 
-def both(name: str, separator: str, rows: int) -> tuple[Call, Call]:
-    """Eight columns of association results, with 1% of the p-values missing and a few tiny."""
-    from fasthc.cli import main
+def both(name: str, separator: str, rows: int, threads: int = 1, columns: int = 8) -> tuple[Call, Call]:
+    """Association results, with 1% of the p-values missing and a few tiny."""
+    from fasthc.cli import main, tables
 
     rng = np.random.default_rng(0)
     p = np.where(rng.random(BLOCK) < 0.01, np.nan, rng.random(BLOCK))
     p[::5000] *= 1e-12
     position = rng.integers(10**8, size=BLOCK)
-    columns = {"CHR": 7, "SNP": [f"rs{i}" for i in position], "BP": position, "A1": "A", "A2": "G"}
-    frame = pd.DataFrame(columns | {"BETA": rng.normal(size=BLOCK), "SE": rng.random(BLOCK), "P": p})
-    text = frame.to_csv(sep="\t", index=False, float_format="%.5g", na_rep="NA")
+    markers = {"CHR": 7, "SNP": [f"rs{i}" for i in position], "BP": position, "A1": "A", "A2": "G"}
+    frame = pd.DataFrame(markers | {"BETA": rng.normal(size=BLOCK), "SE": rng.random(BLOCK), "P": p})
+    text = frame.iloc[:, -columns:].to_csv(sep="\t", index=False, float_format="%.5g", na_rep="NA")
     header, body = text.replace("\t", separator).encode().split(b"\n", 1)
     pack = gzip.compress if name.endswith(".gz") else bytes
     folder = tempfile.TemporaryDirectory()
     Path(folder.name, name).write_bytes(pack(header + b"\n") + pack(body) * (rows // BLOCK))
 
     def ours() -> None:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            mock.patch.object(tables, "MOST_THREADS", threads),
+        ):
             assert main(["detect", str(Path(folder.name, name))]) == 0
 
     sep = r"\s+" if separator.startswith(" ") else separator
@@ -42,7 +46,9 @@ def both(name: str, separator: str, rows: int) -> tuple[Call, Call]:
 CASES = [
     Case(f"`fasthc detect`, {label}", "`read_csv(usecols=)`", 1 / 1.2, partial(both, *file))
     for label, file in {
-        "10⁷ rows of TSV": ("a.tsv", "\t", 10**7),
+        "10⁷ rows of 8 columns of TSV, 2 threads": ("a.tsv", "\t", 10**7, 2),
+        "10⁷ rows of 8 columns of TSV": ("a.tsv", "\t", 10**7),
+        "10⁷ rows of 1 column": ("a.tsv", "\t", 10**7, 1, 1),
         "2·10⁶ rows aligned by spaces": ("a.assoc", "   ", 2 * 10**6),
         "2·10⁶ rows of gzipped TSV": ("a.tsv.gz", "\t", 2 * 10**6),
     }.items()

@@ -29,6 +29,6 @@ CASES = [
         target(method, n),
         partial(both, method, n),
     )
-    for method in ("hc", "hc_dj2004", "berkjones", "berkjones_plus", "fdr", "fisher")
+    for method in ("hc", "hc_dj2004", "berkjones", "berkjones_plus", "fdr", "fisher", "bonferroni")
     for size, n in SIZES.items()
 ]

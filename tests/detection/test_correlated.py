@@ -84,6 +84,15 @@ def test_stops_early_or_at_the_limit():
     assert correlated([0, 0], banded(2)).pvalue == 1
 
 
+def test_no_null_sample_is_drawn_twice(monkeypatch):
+    from fasthc.detection import correlated as module
+
+    drawn, draw = [], module._draw
+    monkeypatch.setattr(module, "_draw", lambda *args: drawn.append(draw(*args)) or drawn[-1])
+    correlated([5, 0] * 2, dict.fromkeys("ab", banded(2)), groups=list("aabb"), replicates=3000)
+    assert len(np.unique(np.concatenate(drawn), axis=0)) == 6000
+
+
 def test_a_batch_and_threads_change_no_bit():
     R = banded(6)
     z = 1.5 * null_scores(R, 5)

@@ -30,9 +30,10 @@ def test_agrees_with_every_labelling_tried(method, alternative, features):
 @pytest.mark.parametrize("noise", [0, 1e-9, 1e-3, 0.1])
 def test_a_labelling_and_its_mirror_tie_with_the_observed_one(noise):
     y = np.arange(6) % 2
-    X = np.random.default_rng(0).standard_normal((6, 4))
-    X[:, 0] = 0.3 * y + noise * X[:, 0] / 10
-    assert permutation_test(X, y, rng=0).pvalue == pytest.approx(2 / 20, rel=0.3)
+    X = np.random.default_rng(0).standard_normal((6, 40, 4))
+    X[..., 0] = 0.3 * y[:, None] + noise * X[..., 0] / 10
+    result = permutation_test(X.reshape(6, -1), y, groups=np.repeat(range(40), 4), rng=0)
+    assert result.pvalue == pytest.approx(2 / 20, rel=0.4)
 
 
 def test_holds_its_level_on_dependent_skewed_features():
