@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_method, check_number
-from ..detection import statistic
 from ..detection.maxima import find_maxima
+from ..detection.objective import objective as objective_curve
 from ..detection.scores import as_scores, check_scale, check_values, keys_of
+from ..detection.statistic import unpack
 from ..detection.transforms import pvalues
 from .canvas import BLUE, GREY, ORANGE, VERMILION, axes_for
 
@@ -37,10 +38,10 @@ def objective(
         raise ValueError(f"x has shape {scores.shape}; the picture is of one sample")
     check_values(x, scores, scale, check_choice("nan_policy", nan_policy, ("raise", "omit")))
     best = find_maxima(x, [check_method(method, alpha0)], scale, n_tests=n_tests, nan_policy=nan_policy)
-    peak, height = best.rank.item(), statistic.unpack(best.packed.item())
+    peak, height = best.rank.item(), unpack(best.packed.item())
     scores = np.sort(keys_of(scores[~np.isnan(scores)], scale)) * scale.sign
     meaning: dict[str, Any] = {"kind": kind, "alternative": alternative, "df": df}
-    curve = statistic.objective(scores, method, alpha0=alpha0, n_tests=n_tests, **meaning)
+    curve = objective_curve(scores, method, alpha0=alpha0, n_tests=n_tests, **meaning)
     ranks = np.union1d(np.geomspace(1, len(curve), POINTS).round().astype(int), [peak])
     shown = scores[ranks - 1]
     panels = {
