@@ -209,20 +209,16 @@ def refine(mesh: OutMatrix, count: int, n: float, cut: float, kinks: float) -> i
         panel[SHARE] = share_of(panel, n)
         total += largest * panel[SHARE]
         panel[SHARE] *= panel[REACH] if panel[ROUGHNESS] > 0.1 else largest
-    added, ahead, further = 0, inf, inf
-    for i in range(count - 1, -1, -1):
+    added = 0
+    for i in range(count):
         panel = mesh[i]
-        length, share = panel[LENGTH], panel[SHARE] / total
-        # Each rank's g feels the fine detail ahead of it, so panels must shrink towards any.
-        abrupt = length > max((GROWTH + 0.1) * (ahead + further), 3.0 * NODES) and share > 1e-7
-        if panel[REACH] * length < NEGLIGIBLE:
+        if panel[REACH] * panel[LENGTH] < NEGLIGIBLE:
             panel[STATE] = DROPPED
-        elif abrupt or share * panel[ROUGHNESS] * min(panel[ROUGHNESS] + kinks, 1.0) > 1e-8:
+        elif panel[SHARE] / total * panel[ROUGHNESS] * min(panel[ROUGHNESS] + kinks, 1.0) > 1e-8:
             panel[STATE] = COARSE
             added += 1
         else:
             panel[STATE] = LIVE
-        ahead, further = length, ahead if i < count - 1 else 0.0
     if count + added > len(mesh):
         return FULL
     if added > 0:

@@ -146,6 +146,15 @@ def test_hard_boundaries(method, n, alpha0, t, expected):
     assert_allclose(null_distribution(n, method, alpha0=alpha0).logsf(t), expected, rtol=1e-5, atol=1e-8)
 
 
+def test_deep_tails_agree_with_a_finer_mesh():
+    """The values come from GROWTH = 1.7, SPAN = 2.2 and a thousandth of the tolerances."""
+    found = [
+        null_distribution(487_996_153_308, "hc2008").logsf(34.44),
+        null_distribution(103_133_752, "exact_berk_jones", alpha0=0.1).logsf(639.6),
+    ]
+    assert_same_tail(found, [-589.214295518, -630.876735584], 3e-7)
+
+
 def test_berk_jones_has_an_atom_at_zero():
     law, atom = null_distribution(30, "berk_jones"), 1 - naive.sf(0.0, 30, "ks")
     assert_allclose(law.cdf(0.0), atom, rtol=1e-6)
