@@ -37,3 +37,10 @@ def test_many_rows_on_threads_and_an_alpha0_each():
     assert_array_equal(found[0], [objective(row) for row in p])
     assert_array_equal(found[1, :, :60], objective(p, "ks", alpha0=0.1))
     assert np.isnan(found[1, :, 60:]).all()
+
+
+@pytest.mark.parametrize("name", ["strong", "large", "conservative"])
+def test_cscshm2_is_not_replaced_by_its_ceiling(name):
+    p = awkward.samples(300)[name] ** 2
+    for same in (p, p / 8, np.sqrt(p)):
+        assert_allclose(objective(same, "cscshm2", alpha0=1), naive.objective(same, "cscshm2", 1), 1e-9)
