@@ -54,13 +54,21 @@ def write_maps(path: FilePath, diagram: ErrorMap) -> None:
     write_figure(path, draw)
 
 
-def _maps_of(diagram: ErrorMap, quantity: str) -> list[tuple[ErrorMap, str, Floats]]:
+def check_quantity(diagram: Any, quantity: Any) -> Floats:
+    """Return the diagram's values of `quantity`."""
     if not isinstance(diagram, ErrorMap):
-        raise TypeError(f"diagram is a {type(diagram).__name__}, not the result of phase_diagram")
+        raise TypeError(f"diagram is a {type(diagram).__name__}, not a phase or classification diagram")
     maps = diagram.maps()
-    layers = maps[check_choice("quantity", quantity, maps)].reshape(
-        -1, len(diagram.beta), len(diagram.r)
-    )
+    return maps[check_choice("quantity", quantity, maps)]
+
+
+def label_of(quantity: str) -> str:
+    """Return a quantity's name in words."""
+    return NAMES.get(quantity, quantity.replace("_", " "))
+
+
+def _maps_of(diagram: ErrorMap, quantity: str) -> list[tuple[ErrorMap, str, Floats]]:
+    layers = check_quantity(diagram, quantity).reshape(-1, len(diagram.beta), len(diagram.r))
     return [(diagram, label, layer) for label, layer in zip(diagram.labels, layers, strict=True)]
 
 
@@ -77,7 +85,7 @@ def _draw(maps: list[tuple[ErrorMap, str, Floats]], given: Any, quantity: str) -
         _draw_boundary(ax, diagram, x)
         ax.set(xlim=x[[0, -1]], ylim=y[[0, -1]], xlabel="sparsity β", ylabel="signal parameter r")
         ax.set_title(label, parse_math=False)
-    axes[0].figure.colorbar(mesh, ax=axes, label=NAMES.get(quantity, quantity.replace("_", " ")))
+    axes[0].figure.colorbar(mesh, ax=axes, label=label_of(quantity))
     return axes
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from .._checks import check_choice
 from ..phase.maps import ErrorMap
 from .canvas import axes_for
-from .maps import NAMES
+from .maps import check_quantity, label_of
 
 SYMBOLS = {"beta": "β", "r": "r", "alpha0": "α0"}
 MOST_CURVES = 30
@@ -16,10 +16,8 @@ def sweep(diagram: ErrorMap, along: str, ax: Any = None, *, quantity: str = "err
 
     There is a curve for each method and each value of the other two parameters.
     """
-    if not isinstance(diagram, ErrorMap):
-        raise TypeError(f"diagram is a {type(diagram).__name__}, not a phase or classification diagram")
+    check_quantity(diagram, quantity)
     check_choice("along", along, SYMBOLS)
-    check_choice("quantity", quantity, diagram.maps())
     frame = diagram.to_frame().sort_values(along, kind="stable")
     others = [name for name in SYMBOLS if name != along]
     curves = frame.groupby(["method", *others], sort=False, dropna=False)
@@ -33,8 +31,7 @@ def sweep(diagram: ErrorMap, along: str, ax: Any = None, *, quantity: str = "err
         words = [f"{SYMBOLS[k]} = {v:g}" for k, v in zip(others, values, strict=True) if varies[k]]
         ax.plot(curve[along], curve[quantity], label=", ".join([method, *words]))
     fixed = [f"{SYMBOLS[name]} = {frame[name].iloc[0]:g}" for name in others if not varies[name]]
-    label = NAMES.get(quantity, quantity.replace("_", " "))
-    ax.set(xlabel=SYMBOLS[along], ylabel=label, title=", ".join(fixed))
+    ax.set(xlabel=SYMBOLS[along], ylabel=label_of(quantity), title=", ".join(fixed))
     for text in ax.legend(fontsize="small").get_texts():
         text.set_parse_math(False)
     return ax
