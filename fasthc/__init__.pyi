@@ -21,7 +21,7 @@ from .laws.power import power as power
 from .phase.classification import classification_diagram as classification_diagram
 from .phase.detection import PhaseDiagram as PhaseDiagram
 from .phase.detection import phase_diagram as phase_diagram
-from .phase.maps import load_diagram as load_diagram
+from .phase.files import load_diagram as load_diagram
 from .selection import Selection as Selection
 from .selection import local_fdr as local_fdr
 from .selection import qvalues as qvalues

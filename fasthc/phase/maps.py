@@ -1,7 +1,6 @@
 """What every map over sparsity β and strength r shares: its grid, its fields and its file."""
 
 import dataclasses
-import importlib
 import numbers
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_count, check_memory, check_number
+from .._checks import check_count, check_memory, check_number
 from ..simulation import store
 
 CONTENT = "phase diagram"
@@ -32,6 +31,8 @@ def check_grid(grid: Any, beta: Axis, r: Axis, cell_bytes: float) -> tuple[Float
     parts = list(grid) if isinstance(grid, list | tuple) or np.ndim(grid) else [grid, grid]
     if len(parts) != 2:
         raise ValueError(f"grid has {len(parts)} parts; give a size, or a pair (beta, r)")
+    if any(isinstance(part, float) and not part.is_integer() for part in parts):
+        raise ValueError(f"grid = {grid} needs a size or a list for each axis, as in ([0.6], [0.3])")
     sizes = [np.size(part) if np.ndim(part) else check_count("grid", part) for part in parts]
     check_memory(f"a grid of {sizes[0]} × {sizes[1]} cells", cell_bytes * sizes[0] * sizes[1])
     return _check_axis("beta", parts[0], beta), _check_axis("r", parts[1], r)
@@ -55,7 +56,7 @@ class ErrorMap:
     A sequence of methods adds a leading axis. A subclass's fields are exactly those of its file.
     """
 
-    problem: ClassVar[str]  # Names the subclass's module, and tells its files from the others'.
+    problem: ClassVar[str]  # Tells a subclass's files from the others'.
 
     method: str | tuple[str, ...]
     alpha0: float | tuple[float, ...]
@@ -123,11 +124,3 @@ class ErrorMap:
         maps = self.maps()
         columns = np.broadcast_arrays(*keys.values(), *maps.values())
         return pd.DataFrame({name: x.ravel() for name, x in zip(keys | maps, columns, strict=True)})
-
-
-def load_diagram(path: store.FilePath) -> Any:
-    """Read a phase diagram or a classification diagram from its .npz file."""
-    fields = store.read(path, CONTENT)
-    problem = check_choice(f"{path}: problem", fields.get("problem"), ("detection", "classification"))
-    importlib.import_module(f"{__package__}.{problem}")
-    return next(cls for cls in ErrorMap.__subclasses__() if cls.problem == problem).from_fields(fields)

@@ -276,6 +276,7 @@ def test_the_frame_is_tidy():
         ({"grid": 0}, "grid = 0 is outside"),
         ({"grid": ([], [0.5])}, "non-empty"),
         ({"grid": [0.6, 0.7, 0.8]}, "give a size, or a pair"),
+        ({"grid": (0.6, 0.3)}, "a list for each axis"),
         ({"grid": ([0.6, 0.4], 5)}, r"beta\[1\] = 0.4 is outside \[0.5, 1\]"),
         ({"grid": ([0.5], 5), "region": "dense"}, r"beta\[0\] = 0.5 is outside \[0, 0.5\)"),
         ({"grid": (5, [0.7]), "region": "dense"}, r"r\[0\] = 0.7"),
