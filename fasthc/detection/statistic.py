@@ -14,12 +14,7 @@ from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
 from ..kernels.tails import Scale
 from .maxima import find_maxima, new_scratch, sort_and_maximise
-from .scores import (
-    FLOATING,
-    NAN_POLICIES,
-    check_scale,
-    is_plain,
-)
+from .scores import FLOATING, NAN_POLICIES, check_scale, is_plain
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]

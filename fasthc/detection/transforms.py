@@ -12,15 +12,7 @@ from .._checks import check_choice, check_memory
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import specialise
 from ..kernels.pvalues import fill_pvalues
-from .scores import (
-    NAN_POLICIES,
-    Scores,
-    as_scores,
-    check_scale,
-    check_values,
-    element,
-    mask_of,
-)
+from .scores import NAN_POLICIES, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 15  # Scores for each call of a kernel, and the most that is copied at a time.
 NO_DF = np.empty(0)
@@ -48,7 +40,7 @@ def _check_each_df(df: Any, scores: Scores, kind: str) -> Scores:
         values = spread = np.where(np.isnan(scores), 1.0, values)
     for position in (values.argmin(), values.argmax()):
         try:
-            check_scale(kind, None, values.flat[position])
+            check_scale(kind, None, float(values.flat[position]))
         except ValueError as error:
             raise ValueError(f"{element('df', values, position)} will not do: {error}") from None
     return spread
