@@ -81,7 +81,8 @@ def measure(panel: OutFloats, n: float, last: float, cut: float) -> bool:
         x, b = panel[RANK + j], panel[BOUND + j]
         panel[EXCESS + j] = excess = excess_over(x, n, b)
         term = log_binomial(x, n, b) if b != 0.0 else -inf
-        if excess < 0.0 and term < -40.0:
+        # Below the mean, the chance of a count under x is at most the term times mean/|excess|.
+        if excess < 0.0 and term < -20.0 and term + log(1.0 - x / excess) < -20.0:
             certain |= cut == 0.0 or x == last or n * (unpack_p(b) - unpack_p(cut)) > 25.0
         if cut != 0.0 and x < last and term > -inf:  # A _plus method counts no crossing below the cut.
             gap = x * (log_cut - unpack_log_p(b))

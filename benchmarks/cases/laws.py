@@ -84,7 +84,7 @@ CASES = [
     Case("`detect`, 10⁷ p-values", "`statistic`", 1 / 1.5, partial(against_statistic, 10**7)),
     Case("`detect`, 10⁵ rows of 100", "`statistic`", 0.5, partial(against_statistic, (10**5, 100))),
     Case(
-        "the same, `berk_jones`",
+        "`detect` with `berk_jones`, 10⁵ rows of 100",
         "`statistic`",
         0.5,
         partial(against_statistic, (10**5, 100), "berk_jones"),
