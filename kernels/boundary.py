@@ -22,7 +22,7 @@ def least_statistic(method: Method, n: int) -> float:
     return objective(method.formula, float(last_rank(method, n)), float(n), 1.0)
 
 
-@kernel
+@inline
 def greatest_statistic(method: Method, n: int) -> float:
     """Return the packed statistic when every p-value is 0."""
     return objective(method.formula, float(last_rank(method, n)), float(n), cut_of(method, n))

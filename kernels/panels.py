@@ -107,7 +107,7 @@ def scaled(scale: Scale, log_term: float) -> float:
     return max((log_term - scale.peak) / scale.blur, -1e100)
 
 
-def inspect(before: Floats, panel: OutFloats, after: Floats, n: float, scale: Scale) -> None:
+def inspect(before: Floats, panel: OutFloats, after: Floats, scale: Scale) -> None:
     """Judge a panel's polynomials by how they miss the nearest nodes of its neighbours.
 
     This sets REACH, a generous bound on the logarithm of its terms, and ROUGHNESS, a relative error.
@@ -203,7 +203,7 @@ def refine(mesh: OutMatrix, count: int, n: float, cut: float, kinks: float) -> i
         for j in range(NODES):
             largest = max(largest, panel[TERM + j])
         if panel[LENGTH] > NODES:  # The panels at both ends are never so long.
-            inspect(mesh[i - 1], panel, mesh[i + 1], n, scale)
+            inspect(mesh[i - 1], panel, mesh[i + 1], scale)
             panel[REACH] = exp(min(panel[REACH], 0.0))
         else:
             panel[REACH], panel[ROUGHNESS] = largest, 0.0
