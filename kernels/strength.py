@@ -12,9 +12,8 @@ from numpy import float64, uint64
 
 from .beta import log_beta_cdf
 from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
-from .inverse_tails import chi2_isf
 from .moments import LEAST_SPREAD
-from .packed import complement, pack_log_p
+from .packed import complement
 
 DEPTH = 4  # Samples added at a time.
 LINE = 8  # Doubles in a cache line. With whole lines of lanes, no load straddles two.
@@ -180,10 +179,3 @@ def fill_f_tails(statistics: Floats, ranks: Ints, n: float, out: OutFloats) -> N
         square, rank = statistics[i], float(ranks[i])
         share = n / (n + square) if square > n else complement(square / (n + square))
         out[i] = log_beta_cdf(0.5 * (n - rank - 1.0), 0.5 * rank, share) if square > 0.0 else 0.0
-
-
-@kernel
-def fill_equivalent_chi2(log_p: Floats, ranks: Ints, out: OutFloats) -> None:
-    """Write the χ² statistic that would have each block's p-value and degrees of freedom."""
-    for i in range(len(out)):
-        out[i] = chi2_isf(pack_log_p(log_p[i]), float(ranks[i])) if log_p[i] < 0.0 else 0.0

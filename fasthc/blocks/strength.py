@@ -81,15 +81,28 @@ def separate(
 
     statistic, df = np.zeros(len(blocks.labels)), np.zeros(len(blocks.labels), np.int64)
     statistic[by_size], df[by_size] = first.size * second.size * squares, ranks
+    log_p = log_tails(statistic, df, n, law)
+    unbiased = ((n - 3 - df) * statistic - n * df) / (first.size * second.size)
+    unbiased[df > n - 4] = np.nan  # The mean of S² is then infinite.
+    strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
+    return Separation(strength, n * directions)
+
+
+def log_tails(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> NDArray[np.float64]:
+    """Return the log p-value of each S² from `n` samples."""
     log_p = np.empty(len(df))
     if law == "f":
         kernels.fill_f_tails(statistic, df, float(n), log_p)
     else:
         pvalues(statistic, kind="chi2", df=np.maximum(df, 1), log=True, out=log_p)
-    unbiased = ((n - 3 - df) * statistic - n * df) / (first.size * second.size)
-    unbiased[df > n - 4] = np.nan  # The mean of S² is then infinite.
-    strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
-    return Separation(strength, n * directions)
+    return log_p
+
+
+def inflation(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> float:
+    """Return the mean ratio of S² to its null mean, weighing the blocks by their degrees of freedom."""
+    # Under F that mean is n·df/(n − 3 − df). Where it is infinite, the last finite divisor stands in.
+    shrunk = statistic * np.maximum(n - 3 - df, 1) / n if law == "f" else statistic
+    return float(shrunk.sum() / df.sum())
 
 
 def _aligned(rows: int, width: int) -> NDArray[np.float64]:

@@ -12,10 +12,8 @@ from sklearn.utils import check_random_state
 from .._checks import check_choice, check_count
 from ..blocks.samples import as_floats, class_mean
 from ..blocks.skeleton import Skeleton, bootstrap_skeleton, check_block_size
-from ..blocks.strength import LAWS, BlockStrength, check_blocks, separate
-from ..detection.groups import Groups, Indices
-from ..detection.transforms import pvalues
-from ..kernels.strength import fill_equivalent_chi2
+from ..blocks.strength import LAWS, BlockStrength, check_blocks, inflation, log_tails, separate
+from ..detection.groups import Groups
 from ..kernels.weights import AUTO, FEWEST_TO_STANDARDISE, NEVER
 from ..selection.rules import Rule, select
 from ..selection.two_class import Moments, class_moments, contrast
@@ -26,32 +24,28 @@ from .threshold import check_standardize
 SIGNIFICANT = math.log(0.05)
 
 
-def standardised(log_p: NDArray[np.float64], df: Indices, mode: int) -> NDArray[np.float64]:
-    """Return log p-values after genomic control: their χ² equivalents are scaled to the null's mean."""
-    if mode == NEVER or len(df) < (FEWEST_TO_STANDARDISE if mode == AUTO else 2) or not log_p.any():
-        return log_p
-    chi2 = np.empty(len(df))
-    fill_equivalent_chi2(log_p, df, chi2)
-    chi2 *= df.sum() / chi2.sum()
-    # Scaled, an inflated null has the null's spread, and rare signals add to it. Signal everywhere has
-    # less, which would leave Higher Criticism no excess to find.
-    if mode == AUTO and np.median(log_p) < SIGNIFICANT and np.mean((chi2 - df) ** 2 / (2 * df)) < 1:
-        return log_p
-    return pvalues(chi2, kind="chi2", df=df, log=True)
+def standardised(strength: BlockStrength, n: int, law: str, mode: int) -> NDArray[np.float64]:
+    """Return log p-values after genomic control: S² is scaled so that its mean is the null's."""
+    raw, tested = strength.log_pvalue, strength.df > 0
+    if mode == NEVER or tested.sum() < (FEWEST_TO_STANDARDISE if mode == AUTO else 2) or not raw.any():
+        return raw
+    scaled = strength.statistic / inflation(strength.statistic, strength.df, n, law)
+    log_p = log_tails(scaled, strength.df, n, law)
+    # Scaled, an inflated null has log p-values of variance 1, and rare signals add to that. Signal
+    # everywhere bunches them, which would leave Higher Criticism no excess to find.
+    bunched = log_p[tested].var() < 1
+    return raw if mode == AUTO and bunched and np.median(raw[tested]) < SIGNIFICANT else log_p
 
 
 def select_blocks(
-    strength: BlockStrength, rule: Rule, standardize: int
-) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-    """Return the blocks' p-values as the rule sees them, and its choice. Constant blocks are out."""
-    tested = strength.df > 0
-    log_p, chosen, count = strength.log_pvalue.copy(), tested.copy(), np.count_nonzero(tested)
-    log_p[tested] = standardised(log_p[tested], strength.df[tested], standardize)
-    if count > (0 if rule.alpha0 is None else 1):  # A method always takes the best block.
-        chosen[tested] = select(
-            log_p[tested], rule.name, alpha0=rule.alpha0, level=rule.level, kind="logp"
-        ).mask
-    return np.exp(log_p), chosen
+    log_p: NDArray[np.float64], tested: NDArray[np.bool_], rule: Rule
+) -> NDArray[np.bool_]:
+    """Return the rule's choice among the blocks that are `tested`; the others are constant."""
+    chosen = tested.copy()
+    if tested.sum() > (0 if rule.alpha0 is None else 1):  # A method always takes the best block.
+        found = select(log_p[tested], rule.name, alpha0=rule.alpha0, level=rule.level, kind="logp")
+        chosen[tested] = found.mask
+    return chosen
 
 
 def block_discriminant(
@@ -149,8 +143,9 @@ class BlockHCClassifier(PairwiseClassifier):
             strength, directions = separate(
                 X, [samples[a], samples[b]], [moments[a], moments[b]], blocks, law
             )
-            seen, chosen = select_blocks(strength, rule, standardize)
-            fits.append((strength, seen, chosen))
+            log_p = standardised(strength, moments[a].size + moments[b].size, law, standardize)
+            chosen = select_blocks(log_p, strength.df > 0, rule)
+            fits.append((strength, np.exp(log_p), chosen))
             rules.append(block_discriminant(moments[a], moments[b], blocks, chosen, directions))
         found: Any = fits[0] if len(fits) == 1 else map(np.array, zip(*fits, strict=True))
         self.strength_, self.pvalues_, self.block_support_ = found

@@ -74,8 +74,11 @@ def test_standardising_is_genomic_control_from_100_blocks():
     X[:, labels == 119] = 1
     X[:, np.argmax(labels == 0)] = 1
     strength = block_strength(X, y, labels)
-    chi2, df = stats.chi2.isf(strength.pvalue[:119], strength.df[:119]), strength.df[:119]
-    expected = [*stats.chi2.sf(chi2 * df.sum() / chi2.sum(), df), 1]
+    squares, df = strength.statistic[:119], strength.df[:119]
+    found = BlockHCClassifier(blocks=labels, law="chi2").fit(X, y).pvalues_
+    np.testing.assert_allclose(found[:119], stats.chi2.sf(squares * df.sum() / squares.sum(), df))
+    law, ratios = stats.f(df, 59 - df), squares * (59 - df) / (60 * df)
+    expected = [*law.sf(ratios / np.average(ratios / law.mean(), weights=df)), 1]
     np.testing.assert_allclose(BlockHCClassifier(blocks=labels).fit(X, y).pvalues_, expected, rtol=1e-8)
     for count, standardize, changed in [(100, "auto", True), (99, "auto", False), (99, True, True)]:
         model = BlockHCClassifier(blocks=labels[labels < count], standardize=standardize)
@@ -103,6 +106,20 @@ def test_an_inflated_null_is_scaled_for_methods_alone(rule, raw):
     )
     assert np.median(model.strength_.pvalue) < 0.05 and model.block_support_[:4].all()
     assert (model.block_support_.sum() > 100) if raw else (model.block_support_.sum() < 10)
+
+
+def test_a_narrow_null_is_still_scaled():
+    X, y = np.random.default_rng(0).uniform(size=(6, 2000)), np.arange(6) % 2
+    X[y == 1] += 0.25 * np.sign(X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0))
+    model = BlockHCClassifier(block_size=1).fit(X, y)
+    assert np.median(model.strength_.pvalue) > 0.05 and np.median(model.pvalues_) > 0.3
+
+
+def test_it_chooses_below_the_cap_on_prostate(data):
+    with np.load(data / "prostate.npz") as file:
+        X, y = file["X"], file["y"]
+    default, raw = (BlockHCClassifier(blocks=10, standardize=s).fit(X, y) for s in ("auto", False))
+    assert default.block_support_.sum() < 57 and raw.block_support_.sum() == 60
 
 
 def test_it_beats_single_features_on_correlated_blocks():
@@ -183,3 +200,8 @@ def test_frames_pipelines_and_layouts():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         BlockHCClassifier(**options).fit(np.eye(12), np.arange(12) % 3)
+
+
+def test_blocks_must_fit_the_two_smallest_classes():
+    with pytest.raises(ValueError, match="with n = 6 samples"):
+        BlockHCClassifier(blocks=5).fit(np.eye(26), [0] * 20 + [1, 2] * 3)
