@@ -24,7 +24,7 @@ from .search import (
     settle,
     sweep,
 )
-from .short import PADDED, SHORT, sort_smallest
+from .short import PADDED, SHORT, short_maximum
 from .tails import Scale, key_limits, key_of
 from .tiles import LANES, WIDEST, tile_maxima
 
@@ -74,20 +74,6 @@ def maximum_of_all(
     if search.last < 1:
         return no_best(), count
     return settle(search, keys[:count], 0, no_best(), floats), count
-
-
-def short_maximum(
-    x: Vector, row: Row, method: Method, scale: Scale, n_tests: int, floats: OutFloats, ints: Counts
-) -> tuple[Best, int]:
-    """Return `maximum` for a row of up to SHORT scores."""
-    keys, smallest = floats[:SHORT], floats[SHORT : 2 * SHORT]
-    count, spare = load(x, row, 0, scale, keys), floats[2 * SHORT :]
-    search = new_search(method, scale, count, n_tests)
-    if search.last < 1:
-        return no_best(), count
-    if sort_smallest(keys[:count], scale, search.last, search.n, smallest, ints):
-        return sweep(search, smallest[: search.last], 0, no_best(), spare), count
-    return settle(search, keys[:count], 0, no_best(), spare), count
 
 
 def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:

@@ -1,13 +1,14 @@
-"""Sort the smallest keys of a short row by counting, which has no branch to mispredict."""
+"""The maximum over a short row. Its smallest keys are sorted by counting, which has no branch."""
 
 from math import sqrt
 
 from numpy import int32, uint32
 
-from .buckets import as_keys, place
-from .compiler import OutFloats, inline
+from .buckets import Row, as_keys, load, place
+from .compiler import OutFloats, Vector, inline, kernel
 from .grid import bucket_of, null_grid, null_keys
-from .search import Counts
+from .methods import Method
+from .search import Best, Counts, new_search, no_best, settle, sweep
 from .tails import P, Scale
 
 SHORT = 256  # The longest row: a key's position takes 8 bits of its code.
@@ -21,16 +22,8 @@ def fill_ranks(codes: Counts, ranks: Counts) -> None:
         ranks[i] = 0
     for start in range(0, len(codes), 8):
         eight = codes[start:]
-        a, b, c, d, e, f, g, h = (
-            eight[0],
-            eight[1],
-            eight[2],
-            eight[3],
-            eight[4],
-            eight[5],
-            eight[6],
-            eight[7],
-        )
+        a, b, c, d = eight[0], eight[1], eight[2], eight[3]
+        e, f, g, h = eight[4], eight[5], eight[6], eight[7]
         for i in range(len(codes)):
             x = codes[i]
             ranks[i] += int32(
@@ -81,3 +74,38 @@ def sort_smallest(
         if moves > 4 * count:
             return False
     return True
+
+
+def short_maximum(
+    x: Vector, row: Row, method: Method, scale: Scale, n_tests: int, floats: OutFloats, ints: Counts
+) -> tuple[Best, int]:
+    """Return `maximum` for a row of up to SHORT scores."""
+    keys, smallest = floats[:SHORT], floats[SHORT : 2 * SHORT]
+    count, spare = load(x, row, 0, scale, keys), floats[2 * SHORT :]
+    search = new_search(method, scale, count, n_tests)
+    if search.last < 1:
+        return no_best(), count
+    if sort_smallest(keys[:count], scale, search.last, search.n, smallest, ints):
+        return sweep(search, smallest[: search.last], 0, no_best(), spare), count
+    return settle(search, keys[:count], 0, no_best(), spare), count
+
+
+@kernel
+def short_row_maximum(
+    x: Vector,
+    floats: OutFloats,
+    ints: Counts,
+    presorted: bool,
+    n_tests: int,
+    formula: int,
+    plus: bool,
+    alpha0: float,
+    kind: int,
+    sign: float,
+    two_sided: bool,
+    df: float,
+) -> tuple[float, int, float, int]:
+    """Stand in for `scan.row_maximum` on a short unsorted array. It compiles in half the time."""
+    method, scale = Method(formula, plus, alpha0), Scale(kind, sign, two_sided, df)
+    best, count = short_maximum(x, Row(0, 1, len(x)), method, scale, n_tests, floats, ints)
+    return best.value, best.rank, best.key, count

@@ -69,6 +69,7 @@ def detect(
     pairs, scale = pair_methods(method, alpha0), check_scale(kind, alternative, df)
     methods = [check_method(*pair) for pair in pairs]
     draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
+    x = x if isinstance(x, np.ndarray) else as_scores(x)
     if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
         if found is not None:

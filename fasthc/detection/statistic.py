@@ -12,9 +12,10 @@ from ..kernels import scan
 from ..kernels.compiler import specialise
 from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
+from ..kernels.short import SHORT, short_row_maximum
 from ..kernels.tails import Scale
 from .maxima import find_maxima, new_scratch, sort_and_maximise
-from .scores import FLOATING, NAN_POLICIES, check_scale, is_plain
+from .scores import FLOATING, NAN_POLICIES, as_scores, check_scale, is_plain
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
@@ -25,14 +26,21 @@ _spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
 
 @functools.lru_cache(maxsize=256, typed=True)
 def _plan(
-    dtype: Any, method: Any, alpha0: Any, kind: Any, alternative: Any, df: Any, nan_policy: Any
+    dtype: Any,
+    short: bool,
+    method: Any,
+    alpha0: Any,
+    kind: Any,
+    alternative: Any,
+    df: Any,
+    nan_policy: Any,
 ) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
     """Check one set of options once, so that a call in a hot loop only looks it up."""
     if not isinstance(method, str):
         return None
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     options = (*check_method(method, alpha0), *check_scale(kind, alternative, df))
-    return specialise(scan.row_maximum, FLOATING[dtype]), options
+    return specialise(short_row_maximum if short else scan.row_maximum, FLOATING[dtype]), options
 
 
 def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, float, int] | None:
@@ -40,7 +48,7 @@ def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, f
     if not is_plain(x):
         return None
     try:
-        plan = _plan(x.dtype, *options)
+        plan = _plan(x.dtype, len(x) <= SHORT and not presorted, *options)
     except TypeError:  # An option cannot be hashed, or is wrong.
         return None
     if plan is None:
@@ -146,6 +154,7 @@ def statistic(
     >>> round(statistic([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]), 3)
     2.918
     """
+    x = x if isinstance(x, np.ndarray) else as_scores(x)
     if axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
         if found is not None:
