@@ -65,7 +65,7 @@ class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
 
 @functools.cache
 def _compile_callee(source: FunctionType, parameters: tuple[Any, ...]) -> Any:
-    options = _OPTIONS | {"nopython": True, "no_cpython_wrapper": True}
+    options = _OPTIONS | {"nopython": True, "no_rewrites": True, "no_cpython_wrapper": True}
     flags = cpu_target.options.parse_as_flags(Flags(), options)
     flags.no_compile, flags.forceinline = True, hasattr(source, "inline")
     typing, target = cpu_target.typing_context, cpu_target.target_context
