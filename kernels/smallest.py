@@ -22,7 +22,6 @@ def copy_pvalues(x: Floats, out: OutFloats) -> int:
     return load(x, Row(0, 1, len(x)), 0, Scale(P, 1.0, False, 0.0), out)
 
 
-@kernel
 def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
     """Copy the values up to `limit` and perhaps the next few; return their number. `ints` has CHUNK."""
     count = 0

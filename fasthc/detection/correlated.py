@@ -11,6 +11,7 @@ from .._checks import check_memory
 from ..kernels.draws import fill_normal
 from ..kernels.methods import Method
 from ..kernels.tails import Scale
+from ..simulation.driver import derive_seed
 from .maxima import Maxima, find_maxima, sort_and_maximise
 from .scores import as_scores, check_scale, element
 from .sequential import Floats, Plan, for_each_set, sequential_pvalues
@@ -38,7 +39,7 @@ def calibrate(
         raise TypeError("correlation must be one matrix, or with groups a mapping from label to matrix")
     labels: list[Any] = [None] if sets is None else sets.labels.tolist()
     if sets is not None and (absent := set(labels).difference(correlation)):
-        raise ValueError(f"correlation has no matrix for the set {min(absent)!r}")
+        raise ValueError(f"correlation has no matrix for the set {min(absent, key=str)!r}")
     shape = len(methods), len(table), len(labels)
     packed, rank, key = (field.reshape(shape) for field in maxima[:3])
     p, error = np.full((2, *shape), np.nan)
@@ -145,6 +146,6 @@ def _draw(factor: NDArray[np.float32], seed: int, count: int) -> Floats:
     """Return null samples. Single precision doubles the speed, and is far finer than R is known."""
     samples = np.empty((count, factor.shape[1]))
     noise = samples.reshape(-1)[: count * len(factor)]  # Fresh memory would cost as much as the draws.
-    fill_normal(np.random.SeedSequence(seed).generate_state(1, np.uint64)[0], noise)
+    fill_normal(np.uint64(derive_seed(seed)), noise)
     samples[...] = noise.reshape(count, -1).astype(np.float32) @ factor
     return samples

@@ -1,6 +1,7 @@
 """Test whether two classes differ in any feature, by permuting their labels."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -102,6 +103,8 @@ def _standardised(X: ArrayLike) -> Floats:
 
 def _contrast(y: ArrayLike, samples: int) -> Floats:
     """Return the indicator of the second class, centred and of length 1."""
+    if isinstance(y, Mapping):
+        raise TypeError("y is a mapping; it needs one class for each sample")
     classes = check_groups(y, samples, "y")
     if len(classes.labels) != 2 or samples < 3:
         raise ValueError(

@@ -73,6 +73,7 @@ def test_sets_and_methods_add_axes():
         (np.eye(4), [0, 1, 2, 2], "3 classes"),
         (np.eye(4), [0, 1, 1], "y has shape"),
         (np.eye(2), [0, 1], "at least 3"),
+        (np.eye(4), {"a": [0], "b": [1]}, "y is a mapping"),
         (np.eye(4), [0, 1, np.nan, 1], r"y\[2\]"),
         (np.ones((4, 2)), [0, 1, 0, 1], "constant"),
         ([1, 2, 3], [0, 1, 0], "X has shape"),
@@ -80,5 +81,5 @@ def test_sets_and_methods_add_axes():
     ],
 )
 def test_bad_input(X, y, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises((ValueError, TypeError), match=message):
         permutation_test(X, y)
