@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 from kernels.compiler.cython_renderer import render
@@ -21,26 +22,36 @@ if sys.platform != "win32" and platform.machine() == "x86_64":
     BUILDS["_avx2"] = [*FLAGS, "-mavx2", "-mpopcnt"]  # Chosen at run time, where the processor has it.
 
 
-def extension(name: str, flags: list[str]) -> Extension:
-    source = Path("build", "generated", f"{name}.pyx")
-    source.parent.mkdir(parents=True, exist_ok=True)
-    source.write_text(render(), encoding="utf-8")
-    (built,) = cythonize(
-        Extension(
-            f"fasthc.kernels.compiler.{name}",
-            [source.as_posix()],
-            include_dirs=[np.get_include()],
-            extra_compile_args=flags,
-        )
-    )
-    built.optional = not os.environ.get("FASTHC_REQUIRE_CYTHON")  # cythonize() would drop this.
-    return built
+class RenderAndBuild(build_ext):
+    """Render when compiling only: pip also runs this file twice just for the metadata."""
 
+    def run(self) -> None:
+        text = render()
+        for extension in self.extensions:
+            source = Path(self.build_temp, f"{extension.name.rpartition('.')[2]}.pyx")
+            source.parent.mkdir(parents=True, exist_ok=True)
+            source.write_text(text, encoding="utf-8")
+            extension.sources = cythonize(Extension(extension.name, [str(source)]))[0].sources
+        self.parallel = True
+        super().run()
+
+
+EXTENSIONS = [
+    Extension(
+        f"fasthc.kernels.compiler.{name}",
+        sources=[],
+        include_dirs=[np.get_include()],
+        extra_compile_args=flags,
+        optional=not os.environ.get("FASTHC_REQUIRE_CYTHON"),
+    )
+    for name, flags in BUILDS.items()
+]
 
 setup(
     packages=sorted({*find_packages(include=["fasthc*"]), "fasthc.kernels", "fasthc.kernels.compiler"}),
     package_dir={"fasthc": "fasthc", "fasthc.kernels": "kernels"},
     package_data={"fasthc": ["py.typed", "*.pyi"]},
     include_package_data=False,
-    ext_modules=[extension(name, flags) for name, flags in BUILDS.items()],
+    ext_modules=EXTENSIONS,
+    cmdclass={"build_ext": RenderAndBuild},
 )

@@ -11,7 +11,6 @@ from .grid import Grid, code_from, grid_between, null_grid
 from .methods import Method
 from .pruning import KEPT, RUN, Runs, prune_buckets, prune_sorted, rank_at, runs_in
 from .search import (
-    STACK,
     Best,
     Counts,
     Search,
@@ -28,8 +27,8 @@ from .short import PADDED, SHORT, short_maximum
 from .tails import Scale, key_limits, key_of
 from .tiles import LANES, WIDEST, tile_maxima
 
-# What stands in place of the number of values when there is no result.
-INVALID, UNSORTED, CROWDED = -1, -2, -3
+# What stands in place of the number of values when there is no result; −1 if a score is invalid.
+UNSORTED, CROWDED = -2, -3
 MOST_TIES = 12  # Buckets that are checked for ties one by one, at a pass each.
 
 
@@ -62,18 +61,6 @@ def scratch_sizes(length: int) -> tuple[int, int]:
     """Return the lengths of the float64 and the int32 scratch for rows up to `length`."""
     runs, keys = most_runs(length), room_for(length) + 2 * BLOCK
     return max(RUN * runs, KEPT * runs + keys), max(CHUNK + 2 * most_buckets(length) + 1, 2 * PADDED)
-
-
-def maximum_of_all(
-    x: Vector, row: Row, method: Method, scale: Scale, n_tests: int, floats: OutFloats
-) -> tuple[Best, int]:
-    """Return `maximum` from a copy of the whole row."""
-    keys = floats[STACK:]
-    count = load(x, row, 0, scale, keys)
-    search = new_search(method, scale, count, n_tests)
-    if search.last < 1:
-        return no_best(), count
-    return settle(search, keys[:count], 0, no_best(), floats), count
 
 
 def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
