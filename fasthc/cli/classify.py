@@ -14,7 +14,6 @@ from .report import Report, aligned
 from .samples import Samples, read_samples
 
 FORMAT_VERSION = 1
-FOLDS, REPEATS = 10, 20
 SHOWN = 20  # Features in the summary.
 STANDARDIZE = {"auto": "auto", "yes": True, "no": False}
 
@@ -42,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> Report:
     """Cross-validate the classifier, then fit it to all the samples."""
     from .. import learn  # First, since it names the extra that is missing.
+    from ..learn.validation import FOLDS, REPEATS
 
     from sklearn.model_selection import RepeatedStratifiedKFold  # isort: skip
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from ..detection.scores import ALTERNATIVES
 from ..phase.cells import AXES
 from ..phase.cutoffs import RULES
 from ..phase.maps import ErrorMap
 from ..simulation import ranks
-from ..simulation.models import ALTERNATIVES
 from .report import Report, aligned
 
 SHARED = ("method", "alpha0", "alternative", "replicates", "rng", "workers", "out", "overwrite")

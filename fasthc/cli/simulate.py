@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from ..detection.scores import ALTERNATIVES
 from ..simulation import ChiSquareMixture, NormalMixture, ranks
 from ..simulation.driver import Driver
-from ..simulation.models import ALTERNATIVES
 from ..simulation.replicates import Simulation
 from .report import Report, aligned
 

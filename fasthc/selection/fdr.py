@@ -18,9 +18,9 @@ DEFAULT_LEVEL = 0.05
 STOREY_CUT = 0.5
 
 
-def null_share(p: NDArray[np.float64]) -> float:
-    """Return Storey's π0 as FDR control needs it: with 1 added to the count, and not clipped."""
-    return (np.count_nonzero(p > STOREY_CUT) + 1) / ((1 - STOREY_CUT) * len(p))
+def null_share(p: NDArray[np.float64], added: int = 1) -> float:
+    """Return Storey's π0, not clipped. FDR control needs 1 `added` to the count."""
+    return (int(np.count_nonzero(p > STOREY_CUT)) + added) / ((1 - STOREY_CUT) * len(p))
 
 
 def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -170,13 +170,13 @@ def signal_fraction(
     if not len(p):
         return math.nan
     if storey:
-        return max(0.0, 1 - int(np.count_nonzero(p > STOREY_CUT)) / ((1 - STOREY_CUT) * len(p)))
+        return max(0.0, 1 - null_share(p, added=0))
     return meinshausen_rice(p, level)
 
 
 def meinshausen_rice(p: NDArray[np.float64], level: float) -> float:
     """Return the bound, with the exact critical value of Higher Criticism over all ranks. Sorts `p`."""
-    from ..laws import null_distribution
+    from ..laws.null import null_distribution
 
     n = len(p)
     slack = null_distribution(n, "hc", alpha0=1.0).isf(level) / math.sqrt(n)

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import MAX_N, check_choice, check_count, check_number
+from ..detection.scores import ALTERNATIVES
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture, fill_cdf
 
-ALTERNATIVES = ("two-sided", "greater", "less")
 LARGEST = 1e9  # Of a mean or a standard deviation.
 TRUSTED_TAIL = 1e-4  # Up to here, an inverse that goes through 1 − tail loses little.
 LARGEST_CHI2 = 1e7  # Of df and the noncentrality: the cost of a tail grows with their square roots.
