@@ -1,0 +1,49 @@
+"""Imports point the way that the table in docs/contributing.md says."""
+
+import ast
+import graphlib
+import re
+from importlib.util import resolve_name
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+SOURCES = {
+    ".".join(["fasthc", *path.relative_to(top).with_suffix("").parts]): path
+    for top, pattern in (
+        (ROOT / "fasthc", "*.py"),
+        (ROOT / "fasthc", "*/*.py"),
+        (ROOT, "kernels/**/*.py"),
+    )
+    for path in top.glob(pattern)
+}
+MODULES = {name.removesuffix(".__init__"): name for name in SOURCES}
+
+
+def imports_of(module):
+    """Yield the modules of fasthc that one imports, inside its functions too."""
+    package = MODULES[module].rpartition(".")[0]
+    for node in ast.walk(ast.parse(SOURCES[MODULES[module]].read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names if alias.name in MODULES)
+        elif isinstance(node, ast.ImportFrom):
+            home = resolve_name("." * node.level + (node.module or ""), package)
+            named = {f"{home}.{alias.name}" for alias in node.names}
+            yield from {name if name in MODULES else home for name in named} & MODULES.keys()
+
+
+GRAPH = {module: set(imports_of(module)) for module in MODULES}
+
+
+def test_each_part_imports_only_from_its_own_line_and_those_below():
+    page = (ROOT / "docs/contributing.md").read_text(encoding="utf-8")
+    cells = re.findall(r"^\| (`.*?) \|", page.split("## Layout")[1].split("\n## ")[0], re.MULTILINE)
+    line = {part: i for i, cell in enumerate(cells) for part in re.findall(r"(\w+)(?:\.py)?`", cell)}
+    part = {module: module.split(".")[1] for module in MODULES.keys() - {"fasthc", "fasthc.__main__"}}
+    assert set(part.values()) == set(line)
+    pairs = [(module, other) for module in part for other in GRAPH[module] & part.keys()]
+    assert len(pairs) > len(part)
+    assert [(module, other) for module, other in pairs if line[part[other]] < line[part[module]]] == []
+
+
+def test_no_module_imports_itself_through_others():
+    assert set(graphlib.TopologicalSorter(GRAPH).static_order()) == set(MODULES)
