@@ -8,10 +8,12 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .kernels.methods import DEFINITIONS, Method, last_rank
 
 MAX_N = 10**12
+DEFAULT_LEVEL = 0.05
 METHODS = tuple(
     name + suffix for name, row in DEFINITIONS.items() for suffix in ("", "_plus")[: 1 + row.has_plus]
 )
@@ -30,12 +32,31 @@ def check_number(name: str, value: Any, low: float, high: float, ends: str = "[]
         value = value.item()
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         raise TypeError(f"{name} = {value!r} is not a number")
-    number = float(value)
-    above = number > low if ends[0] == "(" else number >= low
-    below = number < high if ends[1] == ")" else number <= high
-    if not (above and below):
+    if not _inside(number := float(value), low, high, ends):
         raise ValueError(f"{name} = {value} is outside {ends[0]}{low:g}, {high:g}{ends[1]}")
     return number
+
+
+def check_numbers(name: str, x: Any, low: float, high: float, ends: str = "[]") -> NDArray[np.float64]:
+    """Return `x` as a new C-ordered array of doubles, each of which passes `check_number`."""
+    values = np.asarray(x)
+    if values.ndim == 0:
+        return np.array(check_number(name, x, low, high, ends))
+    if values.dtype.kind not in "fiu":
+        raise TypeError(f"{name} holds {values.dtype} values, not real numbers")
+    values = values.astype(np.float64, order="C")
+    for index in np.argwhere(~_inside(values, low, high, ends))[:1]:
+        check_number(f"{name}{index.tolist()}", values[*index], low, high, ends)
+    return values
+
+
+def _inside(x: Any, low: float, high: float, ends: str) -> Any:
+    return (x > low if ends[0] == "(" else x >= low) & (x < high if ends[1] == ")" else x <= high)
+
+
+def check_level(level: Any) -> float:
+    """Return a test's level, or an error rate; None is the default."""
+    return DEFAULT_LEVEL if level is None else check_number("level", level, 0, 1, "()")
 
 
 def check_count(name: str, value: Any, low: int = 1, high: int = 2**53) -> int:
