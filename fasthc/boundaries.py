@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._checks import check_numbers
+
 __all__ = ["almost_full_recovery", "classification", "dense", "exact_recovery", "region", "sparse"]
 REGIONS = ("undetectable", "detectable", "almost fully recoverable", "exactly recoverable")
 
@@ -21,7 +23,7 @@ def dense(beta: ArrayLike, sigma: ArrayLike = 1.0) -> Any:
     >>> dense([0.1, 0.25])
     array([0.4 , 0.25])
     """
-    return np.where(_spread(sigma) == 1, 0.5 - _within("beta", beta, 0, 0.5), np.inf)[()]
+    return np.where(_spread(sigma) == 1, 0.5 - check_numbers("beta", beta, 0, 0.5), np.inf)[()]
 
 
 def sparse(beta: ArrayLike, sigma: ArrayLike = 1.0) -> Any:
@@ -40,7 +42,7 @@ def sparse(beta: ArrayLike, sigma: ArrayLike = 1.0) -> Any:
     >>> sparse(0.96, sigma=[1.0, 2.0]).round(2)
     array([0.64, 0.36])
     """
-    b, s = _within("beta", beta, 0.5, 1), _spread(sigma)
+    b, s = check_numbers("beta", beta, 0.5, 1), _spread(sigma)
     extreme = np.maximum(1 - s * np.sqrt(1 - b), 0) ** 2  # Where the largest score decides.
     return np.where((s * s < 2) & (b <= 1 - s * s / 4), (2 - s * s) * (b - 0.5), extreme)[()]
 
@@ -53,7 +55,7 @@ def classification(beta: ArrayLike, theta: ArrayLike = 0.0) -> Any:
     >>> classification([0.2, 0.45, 0.7], theta=0.4).round(2)
     array([0.  , 0.15,  nan])
     """
-    b, rest = _within("beta", beta, 0, 1), 1 - _within("theta", theta, 0, np.nextafter(1, 0), "[0, 1)")
+    b, rest = check_numbers("beta", beta, 0, 1), 1 - check_numbers("theta", theta, 0, 1, "[)")
     return np.where(b < rest, rest * sparse(np.clip(b / rest, 0.5, 1)), np.nan)[()]
 
 
@@ -63,7 +65,7 @@ def almost_full_recovery(beta: ArrayLike) -> Any:
     >>> float(almost_full_recovery(0.75))
     0.75
     """
-    return _within("beta", beta, 0, 1)[()]
+    return check_numbers("beta", beta, 0, 1)[()]
 
 
 def exact_recovery(beta: ArrayLike) -> Any:
@@ -72,7 +74,7 @@ def exact_recovery(beta: ArrayLike) -> Any:
     >>> float(exact_recovery(0.75))
     2.25
     """
-    return (1 + np.sqrt(1 - _within("beta", beta, 0, 1))) ** 2
+    return (1 + np.sqrt(1 - check_numbers("beta", beta, 0, 1))) ** 2
 
 
 def region(beta: ArrayLike, r: ArrayLike) -> Any:
@@ -81,20 +83,10 @@ def region(beta: ArrayLike, r: ArrayLike) -> Any:
     >>> region(0.75, [0.1, 0.5, 1.0, 3.0]).tolist()
     ['undetectable', 'detectable', 'almost fully recoverable', 'exactly recoverable']
     """
-    b, strength = _within("beta", beta, 0, 1), _within("r", r, 0, np.inf)
+    b, strength = check_numbers("beta", beta, 0, 1), check_numbers("r", r, 0, np.inf)
     curves = (sparse(np.maximum(b, 0.5)), almost_full_recovery(b), exact_recovery(b))
     return np.array(REGIONS)[sum(strength > curve for curve in curves)]
 
 
 def _spread(sigma: ArrayLike) -> NDArray[np.float64]:
-    return _within("sigma", sigma, np.nextafter(0, 1), 1e150, "(0, 1e150]")
-
-
-def _within(name: str, x: ArrayLike, low: float, high: float, shown: str = "") -> NDArray[np.float64]:
-    values = np.asarray(x)
-    if values.dtype.kind not in "fiu":
-        raise TypeError(f"{name} holds {values.dtype} values, not real numbers")
-    for index in np.argwhere(~((values >= low) & (values <= high)))[:1]:
-        where = f"{name}{index.tolist() or ''} = {values[tuple(index)]}"
-        raise ValueError(f"{where} is outside {shown or f'[{low:g}, {high:g}]'}")
-    return values.astype(np.float64)
+    return check_numbers("sigma", sigma, 0, 1e150, "(]")

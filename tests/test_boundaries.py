@@ -48,7 +48,7 @@ def test_arguments_broadcast_and_scalars_stay_scalars():
         (lambda: boundaries.classification(0.3, 1), "theta = 1"),
         (lambda: boundaries.exact_recovery(np.nan), "beta = nan"),
         (lambda: boundaries.region(0.6, -1), "r = -1"),
-        (lambda: boundaries.sparse("0.6"), "not real numbers"),
+        (lambda: boundaries.sparse(["0.6"]), "not real numbers"),
     ],
 )
 def test_bad_input(call, message):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import check_choice, check_number
+from .._checks import check_choice, check_level
 from ..kernels.tukey import critical_key, fill_tukey
 from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, rows_of, unmasked_nan
 
@@ -48,7 +48,7 @@ def tukey(
     >>> round(tukey([0.01] * 11 + [0.5] * 239).statistic, 2)
     -0.44
     """
-    level, scores = check_number("level", level, 0, 1, "()"), as_scores(x)
+    level, scores = check_level(level), as_scores(x)
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     scale, samples = check_scale(kind, alternative, df), along(scores, axis)
     flat, rows, step, length = rows_of(samples)

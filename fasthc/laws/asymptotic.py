@@ -5,7 +5,7 @@ from math import asinh, log, log1p, pi, sqrt
 
 import numpy as np
 
-from .._checks import MAX_N, check_choice, check_count, check_method, check_number
+from .._checks import MAX_N, check_choice, check_count, check_level, check_method, check_number
 from ..kernels.methods import CSCSHM1, CSCSHM2, HC, HC2008, iterated_log_weight
 
 RULES = {
@@ -88,10 +88,10 @@ def asymptotic_cutoff(
     name, unused = ("level", level) if rule == "iterated_logarithm" else ("delta", delta)
     if unused is not None:
         raise ValueError(f"{name} = {unused} does not apply to rule = {rule!r}")
-    level, delta = 0.05 if level is None else level, 0.0 if delta is None else delta
+    level, delta = check_level(level), 0.0 if delta is None else delta
     if rule == "iterated_logarithm":
         return iterated_logarithm(n, check_number("delta", delta, 0, np.inf, "[)"))
     if rule == "brownian_bridge":
         return bridge_quantile(record.formula, record.alpha0, check_number("level", level, 1e-12, 0.5))
-    quantile, scale = -log(-log1p(-check_number("level", level, 0, 1, "()"))), iterated_logarithm(n)
+    quantile, scale = -log(-log1p(-level)), iterated_logarithm(n)
     return scale + (quantile + log(scale / sqrt(8 * pi))) / scale

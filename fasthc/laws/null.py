@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import MAX_N, check_count, check_method, check_number
+from .._checks import MAX_N, check_count, check_method, check_numbers
 from .._threads import check_workers, thread_map
 from ..kernels.boundary import fill_kinks
 from ..kernels.methods import DEFINITIONS, Method
@@ -106,19 +106,6 @@ def critical_value(method: Method, n: int, level: float) -> float:
     return null_isf(method, n, log(level), *workspace())
 
 
-def _checked(name: str, x: ArrayLike, low: float, high: float, ends: str) -> Values:
-    """Return `x` as a new array of doubles, each of which passes `check_number`."""
-    values = np.asarray(x)
-    if values.ndim == 0:
-        return np.array(check_number(name, x, low, high, ends))
-    if values.dtype.kind not in "fiu":
-        raise TypeError(f"{name} holds {values.dtype} values, not real numbers")
-    values = values.astype(np.float64, order="C")
-    for index in np.argwhere(~((values > low) & (values < high))):
-        check_number(f"{name}[{', '.join(map(str, index))}]", values[*index], low, high, ends)
-    return values
-
-
 @dataclass(frozen=True)
 class NullDistribution:
     """The result of `null_distribution`. Each function takes a number or an array."""
@@ -130,7 +117,7 @@ class NullDistribution:
 
     def logsf(self, t: ArrayLike) -> Any:
         """Return log P(T ≥ t), which stays accurate where `sf` underflows."""
-        return self._logsf(_checked("t", t, -inf, inf, "[]"))
+        return self._logsf(check_numbers("t", t, -inf, inf))
 
     def sf(self, t: ArrayLike) -> Any:
         """Return P(T ≥ t), the p-value of the statistic `t`."""
@@ -138,16 +125,16 @@ class NullDistribution:
 
     def cdf(self, t: ArrayLike) -> Any:
         """Return P(T ≤ t). At an atom, both this and `sf` include it."""
-        return 0.0 - np.expm1(self._logsf(np.nextafter(_checked("t", t, -inf, inf, "[]"), inf)))
+        return 0.0 - np.expm1(self._logsf(np.nextafter(check_numbers("t", t, -inf, inf), inf)))
 
     def isf(self, level: ArrayLike) -> Any:
         """Return the critical value: the least t with P(T ≥ t) ≤ `level`."""
-        return self._isf(_checked("level", level, 0, 1, "()"))
+        return self._isf(check_numbers("level", level, 0, 1, "()"))
 
     def ppf(self, q: ArrayLike) -> Any:
         """Return the least t with P(T ≤ t) ≥ `q`."""
         return np.nextafter(
-            self._isf(np.minimum(1.0 - _checked("q", q, 0, 1, "()"), 1.0 - 2**-53)), -inf
+            self._isf(np.minimum(1.0 - check_numbers("q", q, 0, 1, "()"), 1.0 - 2**-53)), -inf
         )
 
     def _logsf(self, t: Values) -> Any:

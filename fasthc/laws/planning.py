@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import sqrt
 from typing import Any
 
-from .._checks import check_number
+from .._checks import check_level, check_number
 from ..simulation.models import LARGEST, LARGEST_CHI2, ChiSquareMixture, NormalMixture
 from .power import boundary_at_level
 
@@ -44,6 +44,7 @@ def detectable_signal(
 
     if not isinstance(model, NormalMixture | ChiSquareMixture):
         raise TypeError(f"model = {model!r} is not a NormalMixture or a ChiSquareMixture")
+    level = check_level(level)
     boundary = boundary_at_level(model.n, method, level, alpha0)
     wanted = check_number("power", power, level, 1, "()")
     # The search runs over a distance in standard deviations of the noise: |μ| or √noncentrality.

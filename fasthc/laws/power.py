@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import MAX_N, check_count, check_number
+from .._checks import MAX_N, check_count, check_level
 from ..kernels.boundary import cut_of, open_mesh, trace
 from ..kernels.crossing import log_crossing
 from ..kernels.methods import Method
@@ -105,7 +105,7 @@ def powers(models: Sequence[MixtureModel], method: Method, cutoffs: ArrayLike) -
 def boundary_at_level(n: int, method: Any, level: Any, alpha0: Any) -> Boundary:
     """Check a test's options, and trace its boundary."""
     record = check_exact(method, alpha0, n)
-    return Boundary(record, n, critical_value(record, n, check_number("level", level, 0, 1, "()")))
+    return Boundary(record, n, critical_value(record, n, check_level(level)))
 
 
 def power(

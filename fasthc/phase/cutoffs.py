@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._checks import DEFAULT_LEVEL
 from ..kernels.methods import Method
 from ..laws import asymptotic
 from ..laws.null import NullDistribution
@@ -32,7 +33,7 @@ def ladder(
 
 def _published(method: Method, n: int) -> float:
     if method.formula in asymptotic.RULES["brownian_bridge"]:
-        return asymptotic.bridge_quantile(method.formula, method.alpha0, 0.05)
+        return asymptotic.bridge_quantile(method.formula, method.alpha0, DEFAULT_LEVEL)
     return asymptotic.iterated_logarithm(n)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import boundaries
-from .._checks import MAX_N, check_choice, check_count, check_number, pair_methods
+from .._checks import MAX_N, check_choice, check_count, check_level, pair_methods
 from ..kernels.methods import Method
 from ..laws import asymptotic
 from ..laws.null import has_exact_law
@@ -189,7 +189,7 @@ def _check_cutoff(
 ) -> float | None:
     """Return the level, if the rule has one."""
     if check_choice("cutoff", cutoff, RULES) == "level":
-        return check_number("level", 0.05 if level is None else level, 0, 1, "()")
+        return check_level(level)
     if level is not None:
         raise ValueError(f"level = {level!r} does not apply with cutoff = {cutoff!r}")
     if cutoff == "asymptotic":

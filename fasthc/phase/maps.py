@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_count, check_memory, check_number
+from .._checks import check_count, check_memory, check_numbers
 from ..simulation import store
 
 CONTENT = "phase diagram"
@@ -22,7 +22,7 @@ class Axis(NamedTuple):
 
     low: float
     high: float
-    ends: str  # As for `check_number`.
+    ends: str  # As for `check_numbers`.
     shown_to: float | None = None  # Where a grid given by its size ends, if before `high`.
 
 
@@ -44,9 +44,7 @@ def _check_axis(name: str, given: Any, axis: Axis) -> Floats:
         return axis.low + width * (np.arange(int(given)) + 0.5) / int(given)
     if np.ndim(given) > 1 or not len(given):
         raise ValueError(f"the grid's {name} has shape {np.shape(given)}; give a non-empty vector")
-    return np.array(
-        [check_number(f"the grid's {name}[{i}]", value, *axis[:3]) for i, value in enumerate(given)]
-    )
+    return check_numbers(f"the grid's {name}", given, *axis[:3])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._checks import DEFAULT_LEVEL
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law
 from ..simulation.driver import Driver, derive_seed
@@ -68,7 +69,7 @@ def _ladders(
             unknown.append(m)
     if unknown:
         null, scored = cells.null or NormalMixture(cells.n), [statistics[m] for m in unknown]
-        fewest = ceil(TAIL_REPLICATES / (level or 0.05))
+        fewest = ceil(TAIL_REPLICATES / (level or DEFAULT_LEVEL))
         first, fresh = (_drawer(driver, stage, lambda _: null, scored) for stage in STAGES[:2])
         shape = (max(fewest, min(replicates, MOST_CALIBRATION)), len(unknown))
         samples = driver.rows("calibration", lambda *span: first(0, *span).T, shape)

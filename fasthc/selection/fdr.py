@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_number
+from .._checks import check_choice, check_level, check_number
 from ..detection.maxima import check_n_tests
 from ..detection.scores import check_scale
 from ..kernels.ranking import fill_tags, resolve_tags
@@ -14,7 +14,6 @@ from ..kernels.selection import fill_qvalues
 from .family import check_family
 from .oracle import oracle_local_fdr
 
-DEFAULT_LEVEL = 0.05
 STOREY_CUT = 0.5
 
 
@@ -165,7 +164,7 @@ def signal_fraction(
     storey = check_choice("estimator", estimator, ("meinshausen_rice", "storey")) == "storey"
     if storey and level is not None:
         raise ValueError(f"level = {level!r} applies to the 'meinshausen_rice' bound, not to 'storey'")
-    level = check_number("level", DEFAULT_LEVEL if level is None else level, 0, 1, "()")
+    level = check_level(level)
     p = check_family(x, check_scale(kind, alternative, df), nan_policy).pvalues()
     if not len(p):
         return math.nan

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import METHODS, check_choice, check_method, check_number
+from .._checks import METHODS, check_choice, check_level, check_method
 from ..detection.maxima import check_n_tests, find_maxima
 from ..detection.scores import as_scores, check_scale, is_plain
 from ..detection.statistic import quick_maximum
 from ..kernels.selection import keys_to_level, mark, step_up
 from ..kernels.tails import Scale
 from .family import Family, check_family
-from .fdr import DEFAULT_LEVEL, grenander_local_fdr
+from .fdr import grenander_local_fdr
 from .oracle import oracle_local_fdr
 
 DEFAULT_ALPHA0 = 0.1
@@ -53,7 +53,7 @@ def check_rule(rule: Any, alpha0: Any, level: Any) -> Rule:
     if rule in METHODS:
         alpha0 = check_method(rule, DEFAULT_ALPHA0 if alpha0 is None else alpha0).alpha0
     if rule in FDR_RULES:
-        level = check_number("level", DEFAULT_LEVEL if level is None else level, 0, 1, "()")
+        level = check_level(level)
     return Rule(rule, alpha0, level)
 
 

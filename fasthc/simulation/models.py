@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import MAX_N, check_choice, check_count, check_number
+from .._checks import MAX_N, check_choice, check_count, check_number, check_numbers
 from ..detection.scores import ALTERNATIVES
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture, fill_cdf
 
@@ -29,14 +29,8 @@ class MixtureModel:
 
     def cdf(self, p: ArrayLike) -> Any:
         """Return the chance that one of the model's p-values is at most `p`, elementwise."""
-        values = np.asarray(p)
-        if values.dtype.kind not in "fiu":
-            raise TypeError(f"p holds {values.dtype} values, not real numbers")
-        flat = values.astype(np.float64).ravel()
-        for position in np.flatnonzero(~((flat >= 0) & (flat <= 1)))[:1]:
-            index = ", ".join(map(str, np.unravel_index(position, values.shape)))
-            check_number(f"p[{index}]" if index else "p", flat[position], 0, 1)
-        return self._cdf(flat).reshape(values.shape)[()]
+        values = check_numbers("p", p, 0, 1)
+        return self._cdf(values.ravel()).reshape(values.shape)[()]
 
     def _cdf(self, p: NDArray[np.float64]) -> NDArray[np.float64]:
         raise NotImplementedError
