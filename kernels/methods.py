@@ -60,6 +60,12 @@ def last_rank(method: Method, n: int) -> int:
 
 
 @inline
+def packed_cut(method: Method, n: int) -> float:
+    """Return the packed p-value up to which a method skips ranks. At n = 1 that passes 1."""
+    return (1.0 / n if n > 1 else inf) if method.plus else -inf
+
+
+@inline
 def iterated_log_weight(formula: int, log_variance: float) -> float:
     """Return the factor by which a CsCsHM statistic divides Higher Criticism's objective."""
     iterated = logarithm(-log_variance)

@@ -11,7 +11,7 @@ from numpy import int32, uint64
 from numpy.typing import NDArray
 
 from .compiler import Array, OutFloats, bits_to_float, float_to_bits, inline
-from .methods import Method, ceiling, fill_ceilings, last_rank, objective
+from .methods import Method, ceiling, fill_ceilings, last_rank, objective, packed_cut
 from .pvalues import fill_tails
 from .tails import P, Scale, tail
 
@@ -43,7 +43,7 @@ class Best(NamedTuple):
 def new_search(method: Method, scale: Scale, count: int, n_tests: int) -> Search:
     """Describe the search over `count` values, the most significant of `n_tests` if that is not 0."""
     n = max(n_tests, count, 1)
-    cut = -inf if not method.plus else (1.0 / n if n > 1 else inf)  # Packed p-values pass 1.
+    cut = packed_cut(method, n)
     return Search(method.formula, float(n), min(last_rank(method, n), count), cut, scale)
 
 

@@ -31,6 +31,7 @@ from .methods import (
     is_plain,
     last_rank,
     objective,
+    packed_cut,
 )
 from .packed import pack_statistic, unpack_statistic
 from .quantiles import Quantiles, bend_to, evaluate, piece_at
@@ -361,7 +362,7 @@ def fill_statistics(
     `frames` and `halves` have FRAMES + 1 rows, of FRAME_SIZE and 2·CHUNK + 1 elements.
     """
     formula, last = method.formula, float(last_rank(method, n))
-    least = (1.0 / n if n > 1 else inf) if method.plus else -inf
+    least = packed_cut(method, n)
     lag, lowest, enough = lag_of(formula), standard_value(formula, low), standard_value(formula, high)
     if shape == UNKNOWN:
         lag, lowest, enough = 1e-6, pack_statistic(low), pack_statistic(high)
