@@ -60,7 +60,7 @@ def test_cdf_keeps_the_shape_and_names_a_bad_value():
     with pytest.raises(ValueError, match="p = nan"):
         model.cdf(np.nan)
     with pytest.raises(TypeError, match="not real numbers"):
-        model.cdf("0.1")
+        model.cdf(["0.1"])
 
 
 def test_from_phase():
