@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..detection.scores import COMPLAINTS, check_scale
+from ..detection.scores import COMPLAINTS, check_scale, first_invalid
 from ..detection.transforms import pvalues
-from ..kernels.tails import key_limits
 from .header import simplified
 from .tables import Table, open_table
 
@@ -76,15 +75,12 @@ def _obvious(table: Table, kind: str | None) -> int:
 
 
 def _check_range(table: Table, place: int, kind: str, values: NDArray[np.float64]) -> None:
-    if not len(values) or np.isnan(smallest := np.fmin.reduce(values)):
+    if not len(values) or np.isnan(np.fmin.reduce(values)):
         raise ValueError(f"{table.source} has no value in column {table.names[place]!r}")
-    if kind not in ("z", "t"):
-        scale = check_scale(kind, None, 1 if kind == "chi2" else None)
-        low, high = sorted(limit * scale.sign for limit in key_limits(scale))
-        if smallest < low or np.fmax.reduce(values) > high:
-            row = int(np.argmax((values < low) | (values > high)))
-            complaint = COMPLAINTS[scale.kind].replace('kind="', "--kind ").rstrip('"')
-            raise ValueError(f"{table.where(row, place)}: {values[row]} {complaint}")
+    scale = check_scale(kind, None, 1 if kind in ("t", "chi2") else None)
+    if (row := first_invalid(values, scale)) is not None:
+        complaint = COMPLAINTS[scale.kind].replace('kind="', "--kind ").rstrip('"')
+        raise ValueError(f"{table.where(row, place)}: {values[row]} {complaint}")
 
 
 def suspicions(

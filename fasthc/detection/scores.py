@@ -136,13 +136,19 @@ def sorted_head(keys: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     return keys[..., :count]
 
 
+def first_invalid(scores: Scores, scale: Scale) -> int | None:
+    """Return the flat position of the first score that its kind rules out, if there is one."""
+    if scale.kind not in COMPLAINTS:
+        return None
+    low, high = sorted(limit * scale.sign for limit in key_limits(scale))
+    if np.fmin.reduce(scores, axis=None) < low or np.fmax.reduce(scores, axis=None) > high:
+        return int(np.argmax((scores < low) | (scores > high)))
+    return None
+
+
 def check_values(x: Any, scores: Scores, scale: Scale, nan_policy: str, name: str = "x") -> None:
     """Name the first of ``scores = as_scores(x)`` that is invalid, or NaN against the policy."""
-    low, high = sorted(limit * scale.sign for limit in key_limits(scale))
-    if not scale.two_sided and (
-        np.fmin.reduce(scores, axis=None) < low or np.fmax.reduce(scores, axis=None) > high
-    ):
-        first = np.argmax((scores < low) | (scores > high))
+    if (first := first_invalid(scores, scale)) is not None:
         raise ValueError(f"{element(name, scores, first)} {COMPLAINTS[scale.kind]}")
     if nan_policy == "raise" and np.isnan(scores.min()):
         missing = unmasked_nan(x, scores)
