@@ -5,7 +5,6 @@ turn becomes its best given the others: Wβ, where β is a lasso regression on t
 definite start inside the box, each step keeps W so. That is why a singular S does no harm.
 """
 
-from math import fabs
 from typing import NamedTuple
 
 from numpy import uint64
@@ -68,7 +67,7 @@ def begin(problem: Problem) -> float:
     for j in range(side):
         row, scale = problem.correlation[j], problem.scales[j]
         for k in range(j):
-            size, penalty = fabs(row[k]), scale * problem.scales[k]
+            size, penalty = abs(row[k]), scale * problem.scales[k]
             if size - penalty > share * size:
                 share, reach = 1.0 - penalty / size, min(penalty, size - penalty)
     for j in range(side):
@@ -107,13 +106,13 @@ def refit_neighbours(problem: Problem, j: int, tolerance: float) -> None:
         moved = 0.0
         shuffle(problem.turns[:count], subkey(uint64(j), index))
         for turn in range(count):
-            a = uint64(problem.turns[turn])
-            penalty = problem.scales[j] * problem.scales[uint64(neighbours[a])]
-            weight = shrink(weights[a] + gradient[a], penalty)
-            step, weights[a] = weight - weights[a], weight
+            i = uint64(problem.turns[turn])
+            penalty = problem.scales[j] * problem.scales[uint64(neighbours[i])]
+            weight = shrink(weights[i] + gradient[i], penalty)
+            step, weights[i] = weight - weights[i], weight
             if step != 0.0:
                 add_multiple(gradient, -step, problem.gram[problem.turns[turn] * count :])
-                moved += fabs(step)
+                moved += abs(step)
         if moved <= tolerance:
             break
     for a in range(count):
@@ -126,10 +125,10 @@ def admit_neighbours(problem: Problem, j: int) -> float:
     beta, target, fitted = problem.regressions[j], problem.correlation[j], problem.fitted
     scales, scale, moved = problem.scales, problem.scales[j], 0.0
     for k in range(len(beta)):
-        if fabs(target[k] - fitted[k]) > scale * scales[k] and beta[k] == 0.0 and k != j:
+        if abs(target[k] - fitted[k]) > scale * scales[k] and beta[k] == 0.0 and k != j:
             beta[k] = shrink(target[k] - fitted[k], scale * scales[k])
             add_multiple(fitted, beta[k], problem.covariance[k])
-            moved += fabs(beta[k])
+            moved += abs(beta[k])
     return moved
 
 
@@ -146,7 +145,7 @@ def sweep(problem: Problem, last_change: float) -> float:
         fitted[j] = 1.0
         row = covariance[j]
         for k in range(len(fitted)):
-            change = max(change, fabs(fitted[k] - row[k]))
+            change = max(change, abs(fitted[k] - row[k]))
             row[k] = fitted[k]
             covariance[k, j] = fitted[k]
     return change

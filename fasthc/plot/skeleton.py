@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 PANEL_POINTS = 200.0  # About the side of a panel.
 
 
-def skeleton(result: "Skeleton", ax: Any = None) -> list[Any]:
+def skeleton(result: "Skeleton", axes: Any = None) -> list[Any]:
     """Draw a dot for each edge of `fasthc.blocks.find_skeleton`'s result, in two panels.
 
     The first has the features in the order of the data, the second in Cuthill-McKee order.
-    `ax` is a pair of Axes.
+    `axes` is a pair of Axes.
     """
-    axes, edges, count = axes_for(ax, 2, (3.4, 3.6)), result.graph.tocoo(), len(result.order)
+    axes = axes_for(axes, 2, (3.4, 3.8))
+    edges, count = result.graph.tocoo(), len(result.order)
     places = {"As given": np.arange(count), "Ordered": np.argsort(result.order)}
     dots = {"marker": "s", "markersize": max(PANEL_POINTS / count, 0.6), "markeredgewidth": 0}
     for panel, (title, place) in zip(axes, places.items(), strict=True):
