@@ -76,6 +76,13 @@ def test_ties_that_come_close_to_each_other(n, levels, jitter):
         )
 
 
+@pytest.mark.parametrize("peak", [0.201, 0.249])
+def test_a_plateau_that_is_gathered_in_batches(peak):
+    q = np.arange(1, 2_000_001) / 2e6
+    p = q - np.interp(q, [0.15, 0.2, peak, 0.25, 0.3], [0, 0.01, 0.010001, 0.01, 0])
+    assert fasthc.statistic(p, "ks") == pytest.approx(0.010001 * 2e6**0.5, rel=1e-9)
+
+
 def test_memory_is_a_small_share_of_the_input():
     p = np.random.default_rng(0).random(10**7)
     for x in (p, p.astype(np.float32), np.ceil(100 * p) / 100, p**1.1):
