@@ -10,7 +10,6 @@ from ..kernels.moments import SQUARES, SUM
 from ..kernels.skeleton import join_strongest
 from ..selection.two_class import class_moments
 from ..simulation.driver import Driver
-from .samples import class_mean
 
 LARGEST_PART = 250
 TILE = 2**22  # Correlations that a thread holds at a time, about.
@@ -27,7 +26,7 @@ def unit_residuals(X: NDArray[Any], samples: list[Indices]) -> NDArray[np.float3
     squares = np.sum([sums[SQUARES] - sums[SUM] ** 2 / size for size, sums in moments], axis=0)
     scale = np.where(squares > 0, squares, np.inf) ** -0.5
     residuals, start = np.empty(X.shape[::-1], np.float32), 0
-    for rows, mean in zip(samples, map(class_mean, moments), strict=True):
+    for rows, mean in zip(samples, (each.mean for each in moments), strict=True):
         for tile in np.array_split(rows, 1 + len(rows) * X.shape[1] // TILE):
             residuals[:, start : start + len(tile)] = ((X[tile] - mean) * scale).T
             start += len(tile)
@@ -42,15 +41,13 @@ def find_parts(residuals: NDArray[np.float32], penalty: float, driver: Driver) -
     """
     count = len(residuals)
     height = min(max(TILE // count, 64), 256)
-    tiles: dict[int, Edges] = {}
 
-    def work(start: int, stop: int) -> NDArray[np.float64]:
-        for tile in range(start, stop):
-            tiles[tile] = _strong_edges(residuals, tile * height, height, penalty)
-        return np.zeros(stop - start)
+    def edges_of(tile: int) -> Edges:
+        return _strong_edges(residuals, tile * height, height, penalty)
 
-    driver.rows("correlations", work, (-(-count // height),))
-    first, second, strengths = map(np.concatenate, zip(*map(tiles.pop, sorted(tiles)), strict=True))
+    first, second, strengths = map(
+        np.concatenate, zip(*driver.map("correlations", edges_of, -(-count // height)), strict=True)
+    )
     # Each strength carries its position, so the order of ties does not depend on the sort.
     keys = np.sort(strengths.view(np.int32).astype(np.int64) << 32 | np.arange(len(strengths)))
     order, labels = keys[::-1] & 0xFFFFFFFF, np.arange(count)

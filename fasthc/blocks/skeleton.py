@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_count, check_number
 from ..detection.groups import Indices
+from ..detection.samples import check_samples
 from ..kernels.skeleton import cheapest_cuts, count_edges
 from ..simulation.driver import Driver
 from .lasso import new_problem
 from .parts import find_parts, unit_residuals
-from .samples import check_fits, check_samples
+from .strength import check_fits
 
 DEFAULT_BLOCK_SIZE = 10
 REPLICATES, STABILITY = 40, 0.7
@@ -81,17 +82,14 @@ def bootstrap_skeleton(
     parts = find_parts(residuals, penalty, driver)
     rng = np.random.default_rng(driver.seed)
     draws = np.hstack([rng.multinomial(n, np.full(n, 1 / n), replicates) for n in sizes]).astype(float)
-    edges = [np.empty((3, 0))] * (len(parts) + 1)
 
-    def work(start: int, stop: int) -> NDArray[np.float64]:
-        for index, members in enumerate(parts[start:stop], start):
-            shares = _count(residuals[members], np.cumsum(sizes), draws, penalty) / replicates
-            rows, columns = np.nonzero(shares > stability)
-            edges[index] = np.array([shares[rows, columns], members[rows], members[columns]])
-        return np.zeros(stop - start)
+    def edges_of(part: int) -> NDArray[np.float64]:
+        members = parts[part]
+        shares = _count(residuals[members], np.cumsum(sizes), draws, penalty) / replicates
+        rows, columns = np.nonzero(shares > stability)
+        return np.array([shares[rows, columns], members[rows], members[columns]])
 
-    driver.rows("bootstrap", work, (len(parts),))
-    table = np.hstack(edges)
+    table = np.hstack([np.empty((3, 0)), *driver.map("bootstrap", edges_of, len(parts))])
     lower = csr_array((table[0], table[1:].astype(np.int32)), shape=(X.shape[1],) * 2)
     graph = lower + lower.T
     order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)[::-1]

@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_count
 from ..detection.groups import Groups, Indices, check_groups
+from ..detection.maxima import empty_aligned
+from ..detection.samples import check_two_classes
 from ..detection.scores import as_scores, element
 from ..detection.transforms import pvalues
 from ..kernels import strength as kernels
 from ..kernels.moments import ORIGIN, SUM
 from ..selection.two_class import Moments, class_moments
-from .samples import check_fits, check_samples, class_mean
 
 LAWS = ("f", "chi2")
 # Features in a batch of blocks: long loops, and matrices that stay in cache. It is a whole number of
@@ -39,6 +40,14 @@ class Separation(NamedTuple):
 
     strength: BlockStrength
     directions: NDArray[np.float64]  # Σ̂⁻¹d, for each member of each block.
+
+
+def check_fits(what: str, size: int, n: int) -> None:
+    """Refuse a block whose covariance `n` samples in two classes cannot estimate."""
+    if size > n - 2:
+        raise ValueError(
+            f"{what} is too large: with n = {n} samples a block holds at most n − 2 = {n - 2} features"
+        )
 
 
 def check_blocks(blocks: Any, features: int, n: int) -> Groups:
@@ -67,12 +76,13 @@ def separate(
     # Differences within a class first: they keep their digits however far the data are from 0.
     gap = second.sums[SUM] / second.size - first.sums[SUM] / first.size
     gap += second.sums[ORIGIN] - first.sums[ORIGIN]
-    means = np.array([class_mean(first), class_mean(second), gap])
+    means = np.array([first.mean, second.mean, gap])
 
     by_size = np.argsort(-blocks.lengths, kind="stable")[: np.count_nonzero(blocks.lengths)]
     size = int(blocks.lengths.max())
     width = max(WIDTH, size)
-    scratch = (_aligned(rows, width) for rows in (kernels.VECTORS, kernels.DEPTH, size))
+    heights = kernels.VECTORS, kernels.DEPTH, size
+    scratch = (empty_aligned(height * width).reshape(height, width) for height in heights)
     batch = kernels.Batch(np.empty(width, np.int64), *scratch)
     layout = blocks.order, blocks.starts[by_size], blocks.lengths[by_size]
     squares, ranks = np.zeros(len(by_size)), np.zeros(len(by_size), np.int64)
@@ -105,13 +115,6 @@ def inflation(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> 
     return float(shrunk.sum() / df.sum())
 
 
-def _aligned(rows: int, width: int) -> NDArray[np.float64]:
-    """Return an empty matrix that starts on a cache line."""
-    room = np.empty(rows * width + kernels.LINE)
-    start = -room.ctypes.data // room.itemsize % kernels.LINE
-    return room[start : start + rows * width].reshape(rows, width)
-
-
 def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -> BlockStrength:
     """Test each block of features for a difference between the means of two classes.
 
@@ -138,9 +141,7 @@ def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -
     (array([58.64,  0.  ]), array([2, 0]), array([0.028, 1.   ]))
     """
     check_choice("law", law, LAWS)
-    data, rows = check_samples(X, y)
-    if len(rows) != 2:
-        raise ValueError(f"y must have exactly two classes, and it has {len(rows)}")
+    data, rows = check_two_classes(X, y)
     sets = check_blocks(blocks, data.shape[1], len(data))
     data = np.ascontiguousarray(data)
     return separate(data, rows, [class_moments(data, each) for each in rows], sets, law).strength

@@ -51,13 +51,13 @@ def new_scratch(length: int, least: int = 0) -> tuple[NDArray[np.float64], NDArr
     if length > MAX_LENGTH:
         raise ValueError(f"a sample has {length:,} values, and the limit is {MAX_LENGTH:,}")
     floats, ints = scratch_sizes(length)
-    return _aligned(max(floats, least)), _aligned(ints // 2 + 1).view(np.int32)
+    return empty_aligned(max(floats, least)), empty_aligned(ints // 2 + 1).view(np.int32)
 
 
-def _aligned(size: int) -> NDArray[np.float64]:
+def empty_aligned(size: int) -> NDArray[np.float64]:
     """Return an empty array that starts on a cache line: a vector stored across two costs double."""
     room = np.empty(size + 7)
-    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // 8 :]
+    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // 8 :][:size]
 
 
 def check_n_tests(n_tests: Any, length: int, groups: Any = None) -> int:

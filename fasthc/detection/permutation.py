@@ -1,25 +1,24 @@
 """Test whether two classes differ in any feature, by permuting their labels."""
 
 import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_memory
-from .groups import check_groups
+from .groups import Indices
 from .maxima import find_maxima
 from .result import Detection, detection
-from .scores import as_scores, check_scale, element
+from .samples import check_two_classes
+from .scores import check_scale, element
 from .sequential import Floats, Plan, check_plan, for_each_set, sequential_pvalues
 from .statistic import Alpha0, Methods, check_methods
 
 # Labellings that tie with the observed one must count, though their sums are rounded in another order.
 TIE = 1e-8
-LEAST_RESIDUAL = (
-    1e-7  # Of a feature's variance. It keeps the t of a perfect separator finite and stable.
-)
+# Of a feature's variance. It keeps the t of a perfect separator finite and stable.
+LEAST_RESIDUAL = 1e-7
 
 
 def permutation_test(
@@ -59,8 +58,8 @@ def permutation_test(
     0.001
     """
     methods, plan = check_methods(method, alpha0), check_plan(replicates, rng, workers)
-    features = _standardised(X)
-    contrast = _contrast(y, features.shape[1])
+    data, (_, second) = check_two_classes(X, y)
+    contrast, features = _contrast(second, len(data)), _standardised(data)
     scale = check_scale("t", alternative, len(contrast) - 2)
     scores = _t_scores(contrast, features)
     maxima = find_maxima(scores, methods, scale, groups=groups, nan_policy="omit")
@@ -83,11 +82,8 @@ def permutation_test(
     return detection(maxima, scale, method, p, np.log(p), error, [True] * len(methods))
 
 
-def _standardised(X: ArrayLike) -> Floats:
+def _standardised(data: NDArray[Any]) -> Floats:
     """Return a row for each feature, centred and of length 1; NaN for a constant one."""
-    data = as_scores(X, "X")
-    if data.ndim != 2:
-        raise ValueError(f"X has shape {data.shape}; it needs a row a sample and a column a feature")
     if not np.isfinite(data).all():
         raise ValueError(f"{element('X', data, np.isfinite(data).argmin())}; X must be finite")
     check_memory("a standardised copy of X", 16.0 * data.size)
@@ -101,17 +97,12 @@ def _standardised(X: ArrayLike) -> Floats:
     return features
 
 
-def _contrast(y: ArrayLike, samples: int) -> Floats:
+def _contrast(second: Indices, samples: int) -> Floats:
     """Return the indicator of the second class, centred and of length 1."""
-    if isinstance(y, Mapping):
-        raise TypeError("y is a mapping; it needs one class for each sample")
-    classes = check_groups(y, samples, "y")
-    if len(classes.labels) != 2 or samples < 3:
-        raise ValueError(
-            f"y has {len(classes.labels)} classes and {samples} samples; it needs 2 and at least 3"
-        )
-    contrast = np.full(samples, -classes.lengths[1] / samples)
-    contrast[classes.members(1)] += 1
+    if samples < 3:
+        raise ValueError(f"X has {samples} samples, and a t statistic needs at least 3")
+    contrast = np.full(samples, -len(second) / samples)
+    contrast[second] += 1
     return contrast / np.linalg.norm(contrast)
 
 

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from .._checks import check_choice, check_count
-from ..blocks.samples import as_floats, class_mean
 from ..blocks.skeleton import Skeleton, bootstrap_skeleton, check_block_size
 from ..blocks.strength import LAWS, BlockStrength, check_blocks, inflation, log_tails, separate
 from ..detection.groups import Groups
+from ..detection.samples import as_floats
 from ..kernels.weights import AUTO, FEWEST_TO_STANDARDISE, NEVER
 from ..selection.rules import Rule, select
 from ..selection.two_class import Moments, class_moments, contrast
@@ -56,7 +56,7 @@ def block_discriminant(
     members = np.asarray(blocks.order)[taken]
     features = np.unique(members[contrast(first, second).spread[members] != 0])
     coef = np.bincount(members, directions[taken], width)[features].astype(np.float64)
-    midpoint = (class_mean(first) + class_mean(second))[features] / 2
+    midpoint = (first.mean + second.mean)[features] / 2
     return Discriminant(features, coef, math.log(second.size / first.size) - float(coef @ midpoint))
 
 

@@ -10,6 +10,7 @@ from ..kernels.moments import (
     SCORE,
     SPREAD,
     SQUARES,
+    SUM,
     add_samples,
     add_transposed_samples,
     two_class_scores,
@@ -26,6 +27,11 @@ class Moments(NamedTuple):
 
     size: int
     sums: NDArray[np.float64]
+
+    @property
+    def mean(self) -> NDArray[np.float64]:
+        """The mean of each feature. That of a constant one is exact."""
+        return self.sums[ORIGIN] + self.sums[SUM] / self.size
 
 
 class Contrast(NamedTuple):

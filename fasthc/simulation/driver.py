@@ -9,7 +9,7 @@ import numbers
 import os
 import secrets
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -20,6 +20,8 @@ from . import dispatch, ranks
 from .crew import Backlog, Crew, Work
 from .ledger import Checkpoint, Ledger
 from .store import FilePath
+
+Value = TypeVar("Value")
 
 MANY_RANKS = 32  # From here on rank 0 only directs: work that holds the GIL would delay its answers.
 
@@ -120,6 +122,17 @@ class Driver:
             return np.array(terms, dtype)
 
         return self._stage(name, by_row, shape, dtype, replicates)
+
+    def map(self, name: str, work: Callable[[int], Value], count: int) -> list[Value]:
+        """Return ``work(task)`` for each task. Results of any type need a job with no ranks or file."""
+        results: dict[int, Value] = {}
+
+        def keep(start: int, stop: int) -> NDArray[Any]:
+            results.update((task, work(task)) for task in range(start, stop))
+            return np.zeros(stop - start)
+
+        self.rows(name, keep, (count,))
+        return [results.pop(task) for task in range(count)]
 
     def check_memory(self, what: str, size: float) -> None:
         """Refuse `what` if this node cannot hold `size` bytes on each of its ranks."""

@@ -130,11 +130,12 @@ def test_bad_input_is_named():
         ((X, y, 0), "blocks = 0"),
         ((X, y[1:], 2), r"y has shape \(9,\)"),
         ((X, np.arange(10) % 3, 2), "two classes, and it has 3"),
+        ((X, {"a": range(6), "b": range(4, 10)}, 2), "y is a mapping"),
         ((X, np.where(y, np.nan, 0), 2), r"y\[\d\] = nan"),
         ((X[0], y, 2), r"X has shape \(23,\)"),
         ((holed, y, 2), r"X\[3, 7\] is NaN"),
     ]:
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises((ValueError, TypeError), match=message):
             block_strength(*arguments)
     with pytest.raises(ValueError, match="law = 't'"):
         block_strength(X, y, 2, law="t")

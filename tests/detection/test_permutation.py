@@ -70,7 +70,7 @@ def test_sets_and_methods_add_axes():
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (np.eye(4), [0, 1, 2, 2], "3 classes"),
+        (np.eye(4), [0, 1, 2, 2], "two classes, and it has 3"),
         (np.eye(4), [0, 1, 1], "y has shape"),
         (np.eye(2), [0, 1], "at least 3"),
         (np.eye(4), {"a": [0], "b": [1]}, "y is a mapping"),

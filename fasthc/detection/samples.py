@@ -1,14 +1,13 @@
-"""Labelled samples, as the functions on blocks take them."""
+"""Samples in rows, and their classes."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..detection.groups import Indices, check_groups
-from ..detection.scores import as_scores
-from ..kernels.moments import ORIGIN, SUM
-from ..selection.two_class import Moments
+from .groups import Indices, check_groups
+from .scores import as_scores
 
 
 def as_floats(X: Any) -> NDArray[Any]:
@@ -23,18 +22,15 @@ def check_samples(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:
         raise ValueError(f"X has shape {data.shape}; it needs samples in rows and features in columns")
     if y is None:
         return data, [np.arange(len(data))]
+    if isinstance(y, Mapping):  # It could leave samples out, or put them in two classes.
+        raise TypeError("y is a mapping; it needs one class for each sample")
     classes = check_groups(y, len(data), "y")
     return data, [classes.members(code) for code in range(len(classes.labels))]
 
 
-def class_mean(moments: Moments) -> NDArray[np.float64]:
-    """Return the mean of each feature. That of a constant one is exact."""
-    return moments.sums[ORIGIN] + moments.sums[SUM] / moments.size
-
-
-def check_fits(what: str, size: int, n: int) -> None:
-    """Refuse a block whose covariance `n` samples in two classes cannot estimate."""
-    if size > n - 2:
-        raise ValueError(
-            f"{what} is too large: with n = {n} samples a block holds at most n − 2 = {n - 2} features"
-        )
+def check_two_classes(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:
+    """Do as `check_samples` does, for a test between two classes."""
+    data, rows = check_samples(X, y)
+    if len(rows) != 2:
+        raise ValueError(f"y must have exactly two classes, and it has {len(rows)}")
+    return data, rows
