@@ -6,15 +6,13 @@ import re
 from importlib.util import resolve_name
 from pathlib import Path
 
-ROOT = Path(__file__).parent.parent
+import fasthc
+
+ROOT, PACKAGE = Path(__file__).parent.parent, Path(fasthc.__file__).parent
 SOURCES = {
-    ".".join(["fasthc", *path.relative_to(top).with_suffix("").parts]): path
-    for top, pattern in (
-        (ROOT / "fasthc", "*.py"),
-        (ROOT / "fasthc", "*/*.py"),
-        (ROOT, "kernels/**/*.py"),
-    )
-    for path in top.glob(pattern)
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+    for pattern in ("*.py", "*/*.py", "*/*/*.py")  # "**" would not follow the link to kernels/.
+    for path in PACKAGE.glob(pattern)
 }
 MODULES = {name.removesuffix(".__init__"): name for name in SOURCES}
 

@@ -32,7 +32,7 @@ SPELLINGS = {
     "series": lambda codes: pd.Series(NAMES[codes], index=np.arange(len(codes))[::-1]),
     "categories": lambda codes: pd.Categorical(NAMES[codes], ["unused", *NAMES[::-1]]),
     "strings": lambda codes: pd.Series(NAMES[codes], dtype="string"),
-    "dates": lambda codes: np.datetime64("2020-01-01") + codes,
+    "dates": lambda codes: np.datetime64("2020-01-01") + codes.astype("m8[D]"),
 }
 
 
