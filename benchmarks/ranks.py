@@ -12,7 +12,7 @@ PROGRAM = """
 import sys
 from mpi4py.MPI import COMM_WORLD as comm
 from fasthc import *
-from fasthc.simulation.ranks import on_root
+from fasthc.jobs.ranks import on_root
 while on_root(comm, sys.stdin.readline):
     {}
     on_root(comm, lambda: print(flush=True))

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..detection.groups import Indices, check_groups
+from ..jobs.driver import Driver
 from ..kernels.moments import SQUARES, SUM
 from ..kernels.skeleton import join_strongest
 from ..selection.two_class import class_moments
-from ..simulation.driver import Driver
 
 LARGEST_PART = 250
 TILE = 2**22  # Correlations that a thread holds at a time, about.

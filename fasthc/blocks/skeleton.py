@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count, check_number
 from ..detection.groups import Indices
 from ..detection.samples import check_samples
+from ..jobs.driver import Driver
 from ..kernels.skeleton import cheapest_cuts, count_edges
-from ..simulation.driver import Driver
 from .lasso import new_problem
 from .parts import find_parts, unit_residuals
 from .strength import check_fits

@@ -1,7 +1,6 @@
 """``fasthc detect``: test a file of p-values or scores, as a whole or set by set."""
 
 import argparse
-import secrets
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -13,6 +12,7 @@ from .._checks import METHODS, check_method
 from ..detection.detect import detect
 from ..detection.result import Detection
 from ..detection.scores import ALTERNATIVES, KINDS, check_scale
+from ..jobs.seeds import fresh_seed
 from ..laws.null import has_exact_law
 from .output import check_output, write_csv
 from .report import Report, aligned
@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> Report:
     _check_outputs(arguments)
     seed = arguments.seed
     if arguments.correlation or arguments.replicates is not None or not exact:
-        seed = secrets.randbits(32) if seed is None else seed
+        seed = fresh_seed() if seed is None else seed
     elif seed is not None:
         raise ValueError("--seed does not apply to an exact p-value; to simulate, pass --replicates")
     if arguments.by and arguments.n_tests is not None:

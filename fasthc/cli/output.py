@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from ..jobs.store import check_writable
+
 
 def check_output(path: str, inputs: Iterable[str | None]) -> None:
     """Refuse before the work a path that cannot be written, or that is one of the `inputs`."""
-    from ..simulation.store import check_writable
-
     existing = [each for each in inputs if each and os.path.exists(each)]
     if os.path.exists(path) and any(os.path.samefile(path, each) for each in existing):
         raise ValueError(f"{path} is an input, and would be overwritten")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ..detection.scores import ALTERNATIVES
+from ..jobs import ranks
 from ..phase.cells import AXES
 from ..phase.cutoffs import RULES
 from ..phase.maps import ErrorMap
-from ..simulation import ranks
 from .report import Report, aligned
 
 SHARED = ("method", "alpha0", "alternative", "replicates", "rng", "workers", "out", "overwrite")

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..detection.scores import ALTERNATIVES
-from ..simulation import ChiSquareMixture, NormalMixture, ranks
-from ..simulation.driver import Driver
+from ..jobs import ranks
+from ..jobs.driver import Driver
+from ..simulation import ChiSquareMixture, NormalMixture
 from ..simulation.replicates import Simulation
 from .report import Report, aligned
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_memory
+from ..jobs.seeds import derive_seed
 from ..kernels.draws import fill_normal
 from ..kernels.methods import Method
 from ..kernels.tails import Scale
-from ..simulation.driver import derive_seed
 from .maxima import Maxima, find_maxima, sort_and_maximise
 from .scores import as_scores, check_scale, element
 from .sequential import Floats, Plan, for_each_set, sequential_pvalues

@@ -5,7 +5,6 @@ one is the L-th drawn, p = h/L. If the replicates run out first, p = (1 + hits)/
 Both hold their level exactly.
 """
 
-import secrets
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 
 from .._checks import check_count
 from .._threads import check_workers, thread_map
+from ..jobs.seeds import check_seed, derive_seed, fresh_seed
 from ..kernels.methods import Method
 from ..kernels.resampled import count_hits
 from ..kernels.tails import Scale
@@ -35,17 +35,13 @@ class Plan(NamedTuple):
 
     def for_set(self, index: int, workers: int) -> "Plan":
         """Return the plan of one set, with a stream of its own."""
-        from ..simulation.driver import derive_seed
-
         return Plan(self.replicates, derive_seed(self.seed, index), workers)
 
 
 def check_plan(replicates: Any, rng: Any, workers: Any) -> Plan:
     """Return the plan that a caller's options describe."""
-    from ..simulation.driver import check_seed
-
     seed = check_seed(rng)
-    seed = secrets.randbits(64) if seed is None else seed
+    seed = fresh_seed() if seed is None else seed
     return Plan(check_count("replicates", replicates), seed, check_workers(workers))
 
 

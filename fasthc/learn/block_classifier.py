@@ -14,10 +14,10 @@ from ..blocks.skeleton import Skeleton, bootstrap_skeleton, check_block_size
 from ..blocks.strength import LAWS, BlockStrength, check_blocks, inflation, log_tails, separate
 from ..detection.groups import Groups
 from ..detection.samples import as_floats
+from ..jobs.driver import Driver
 from ..kernels.weights import AUTO, FEWEST_TO_STANDARDISE, NEVER
 from ..selection.rules import Rule, select
 from ..selection.two_class import Moments, class_moments, contrast
-from ..simulation.driver import Driver
 from .base import Discriminant, PairwiseClassifier, Samples, check_estimator_rule, class_pairs
 from .threshold import check_standardize
 

@@ -12,10 +12,10 @@ from sklearn.model_selection import check_cv
 from tqdm import tqdm
 
 from .._threads import check_workers, thread_map
+from ..jobs.ledger import QUIET_SECONDS, shows_progress
 from ..kernels.folds import fold_scores
 from ..kernels.weights import fill_margins
 from ..selection.two_class import Contrast, class_moments
-from ..simulation.ledger import QUIET_SECONDS, shows_progress
 from .base import PairwiseClassifier, Samples, check_training, class_pairs, winners
 from .threshold import HCClassifier, check_settings, fit_pair
 

@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 from .. import boundaries
 from .._checks import check_choice, check_count, check_method, check_number, pair_methods
 from ..detection.scores import check_scale
+from ..jobs import ranks
+from ..jobs.driver import Driver
+from ..jobs.seeds import derive_seed
+from ..jobs.store import FilePath
 from ..kernels import classification as kernels
 from ..kernels.scan import scratch_sizes
 from ..selection.two_class import WEIGHTINGS
-from ..simulation import ranks
-from ..simulation.driver import Driver, derive_seed
-from ..simulation.store import FilePath
 from .maps import CONTENT, Axis, ErrorMap, Floats, check_grid
 
 BETA, R = Axis(0, 1, "[]"), Axis(0, 1e4, "[]", shown_to=1)

@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 
 from .. import boundaries
 from .._checks import MAX_N, check_choice, check_count, check_level, pair_methods
+from ..jobs import ranks
+from ..jobs.driver import Driver
+from ..jobs.store import FilePath
 from ..kernels.methods import Method
 from ..laws import asymptotic
 from ..laws.null import has_exact_law
-from ..simulation import ranks
-from ..simulation.driver import Driver
 from ..simulation.sampler import LIKELIHOOD_RATIO, check_statistics, statistic_names
-from ..simulation.store import FilePath
 from .cells import Cells
 from .cutoffs import RULES
 from .exact import exact_errors

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..jobs.driver import Driver
 from ..kernels.methods import Method
 from ..laws.power import powers
-from ..simulation.driver import Driver
 from .cells import Cells
 from .cutoffs import exact_ladder
 from .maps import Floats

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._checks import check_choice
-from ..simulation import store
+from ..jobs import store
 from .classification import ClassificationDiagram
 from .detection import PhaseDiagram
 from .maps import CONTENT

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_count, check_memory, check_numbers
-from ..simulation import store
+from ..jobs import store
 
 CONTENT = "phase diagram"
 SYMBOLS = {"alpha0": "α0", "sigma": "σ", "theta": "θ"}

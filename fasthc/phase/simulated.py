@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import DEFAULT_LEVEL
+from ..jobs.driver import Driver
+from ..jobs.seeds import derive_seed
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law
-from ..simulation.driver import Driver, derive_seed
 from ..simulation.models import NormalMixture
 from ..simulation.sampler import LIKELIHOOD_RATIO, Sampler
 from .cells import Cells

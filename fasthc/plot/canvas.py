@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import import_extra
-from ..simulation.store import FilePath, check_writable
+from ..jobs.store import FilePath, check_writable
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, ORANGE, VERMILION, GREY = "#0072B2", "#E69F00", "#D55E00", "#666666"

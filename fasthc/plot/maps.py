@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import boundaries
 from .._checks import check_choice, check_count, import_extra
+from ..jobs.store import FilePath
 from ..phase.maps import ErrorMap, Floats
-from ..simulation.store import FilePath
 from .canvas import axes_for, panels, write_figure
 
 PANEL = (3.7, 3.6)

@@ -1,4 +1,4 @@
-"""Models, their Monte Carlo simulation, and the driver that spreads it over threads and ranks."""
+"""Models of rare and weak signals, and their Monte Carlo simulation."""
 
 from .models import ChiSquareMixture, DistributionMixture, NormalMixture
 from .replicates import simulate

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_count
-from . import ranks
-from .driver import Driver
+from ..jobs import ranks
+from ..jobs.driver import Driver
 from .models import KernelMixture, MixtureModel
 from .sampler import LIKELIHOOD_RATIO, Floats, Model, Sampler, Score, check_statistics
 

@@ -8,8 +8,8 @@ from scipy import sparse, stats
 from scipy.sparse.csgraph import connected_components
 
 from fasthc.blocks import Skeleton, find_blocks, find_skeleton, graphical_lasso, parts
-from fasthc.simulation import ledger
-from fasthc.simulation.driver import Driver
+from fasthc.jobs import ledger
+from fasthc.jobs.driver import Driver
 
 
 def partition(labels):

@@ -7,7 +7,7 @@ import pytest
 
 import fasthc
 from fasthc.cli import main
-from fasthc.simulation import store
+from fasthc.jobs import store
 
 
 @pytest.fixture(autouse=True)
@@ -82,7 +82,7 @@ def test_a_mistake_under_mpiexec_is_reported_once():
 SLOWED = """
 import sys, time
 from fasthc.cli import main
-from fasthc.simulation import driver, ledger
+from fasthc.jobs import driver, ledger
 ledger.SAVE_SECONDS, counts = 0.02, driver.Driver.counts
 driver.Driver.counts = lambda self, name, work, *rest: counts(
     self, name, lambda row, a, b: time.sleep((b - a) * 1e-4) or work(row, a, b), *rest

@@ -5,10 +5,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
 import fasthc
+from fasthc.jobs.seeds import derive_seed
 from fasthc.kernels import draws
 from fasthc.learn import HCClassifier
 from fasthc.phase import classification
-from fasthc.simulation.driver import derive_seed
 
 
 def training_sets(diagram, beta, r):

@@ -6,8 +6,9 @@ import time
 import numpy as np
 import pytest
 
-from fasthc.simulation import ledger, store
-from fasthc.simulation.driver import Driver, derive_seed
+from fasthc.jobs import ledger, store
+from fasthc.jobs.driver import Driver
+from fasthc.jobs.seeds import derive_seed
 
 
 def squares(start, stop):

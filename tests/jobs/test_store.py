@@ -3,7 +3,7 @@ import os
 import numpy as np
 import pytest
 
-from fasthc.simulation import store
+from fasthc.jobs import store
 
 
 def test_fields_come_back_and_need_no_pickle(tmp_path):

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from fasthc._threads import usable_cores
+from fasthc.jobs.crew import Piece
+from fasthc.jobs.dispatch import joined
+from fasthc.jobs.driver import Driver
+from fasthc.jobs.ranks import deal_cores
 from fasthc.kernels.compiler import backend_name
-from fasthc.simulation.crew import Piece
-from fasthc.simulation.dispatch import joined
-from fasthc.simulation.driver import Driver
-from fasthc.simulation.ranks import deal_cores
 
 SCRIPT = Path(__file__).with_name("on_ranks.py")
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fasthc.simulation import driver, ranks
-from fasthc.simulation.driver import Driver
+from fasthc.jobs import driver, ranks
+from fasthc.jobs.driver import Driver
 
 
 def squares(start, stop):

@@ -5,9 +5,7 @@ interruption, changes a bit of the answer.
 """
 
 import math
-import numbers
 import os
-import secrets
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -19,29 +17,12 @@ from .._threads import check_workers
 from . import dispatch, ranks
 from .crew import Backlog, Crew, Work
 from .ledger import Checkpoint, Ledger
+from .seeds import check_seed, fresh_seed
 from .store import FilePath
 
 Value = TypeVar("Value")
 
 MANY_RANKS = 32  # From here on rank 0 only directs: work that holds the GIL would delay its answers.
-
-
-def check_seed(rng: Any) -> int | None:
-    """Return the 64-bit seed that an int or a Generator stands for, or None for None."""
-    if isinstance(rng, np.random.Generator):
-        return int(rng.integers(2**53))
-    if rng is None:
-        return None
-    if not isinstance(rng, numbers.Integral) or isinstance(rng, bool):
-        raise TypeError(f"rng = {rng!r} is not an integer seed or a numpy.random.Generator")
-    if (seed := int(rng)) < 0:
-        raise ValueError(f"rng = {rng} is negative")
-    return seed if seed < 2**64 else derive_seed(seed)
-
-
-def derive_seed(seed: int, *keys: int) -> int:
-    """Return the seed of an independent stream, such as one cell's of a map."""
-    return int(np.random.SeedSequence(seed, spawn_key=keys).generate_state(1, np.uint64)[0])
 
 
 class Driver:
@@ -83,7 +64,7 @@ class Driver:
         self.seed, self.stored = ranks.on_root(self.comm, lambda: self._begin(seed, overwrite))
 
     def _begin(self, seed: int | None, overwrite: bool) -> tuple[int, dict[str, Any] | None]:
-        seed = secrets.randbits(53) if seed is None else seed  # 53 bits survive any JSON reader.
+        seed = fresh_seed() if seed is None else seed
         if self._checkpoint is None:
             return seed, None
         stored = self._checkpoint.resume(overwrite)

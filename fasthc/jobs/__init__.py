@@ -1,0 +1,1 @@
+"""Spread numbered tasks over threads and MPI ranks, with one seed, progress and checkpoints."""
