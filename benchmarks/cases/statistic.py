@@ -89,6 +89,8 @@ CASES = [
     ),
     Case("10⁴ rows of 100", TUNED, 2, partial(rows, 10**4, 100)),
     Case("10⁴ columns of 100", TUNED, None, partial(rows, 10**4, 100, 0)),
+    Case("5 rows of 100", TUNED, None, partial(rows, 5, 100)),
+    Case("30 rows of 100", TUNED, None, partial(rows, 30, 100)),
     Case("10⁵ rows of 10", TUNED, None, partial(rows, 10**5, 10)),
     Case("10³ rows of 10³", TUNED, None, partial(rows, 10**3, 10**3)),
     *(

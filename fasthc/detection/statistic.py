@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_method, pair_methods
 from ..kernels import scan
-from ..kernels.compiler import specialise
+from ..kernels.compiler import unchecked
 from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
 from ..kernels.short import SHORT, short_row_maximum
@@ -21,6 +21,7 @@ Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
 
 REUSED = 1 << 14  # Scratch for samples up to this length is kept for the next call.
+FEW = 16  # Up to this many rows, a quick call for each costs less than laying them out.
 _spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
 
 
@@ -40,20 +41,22 @@ def _plan(
         return None
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     options = (*check_method(method, alpha0), *check_scale(kind, alternative, df))
-    return specialise(short_row_maximum if short else scan.row_maximum, FLOATING[dtype]), options
+    return unchecked(short_row_maximum if short else scan.row_maximum, FLOATING[dtype]), options
 
 
 def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, float, int] | None:
-    """Return the maximum of a plain, valid, complete vector with the least overhead; otherwise None."""
+    """Return the maximum of a valid, complete vector with the least overhead; otherwise None."""
     if not is_plain(x):
-        return None
+        if type(x) is not np.ndarray or x.ndim != 1 or len(x) > REUSED:
+            return None
+        x = np.ascontiguousarray(as_scores(x))
+    length = len(x)
     try:
-        plan = _plan(x.dtype, len(x) <= SHORT and not presorted, *options)
+        plan = _plan(x.dtype, length <= SHORT and not presorted, *options)
     except TypeError:  # An option cannot be hashed, or is wrong.
         return None
     if plan is None:
         return None
-    length = len(x)
     if length > REUSED:
         found = plan[0](x, *new_scratch(length), presorted, 0, *plan[1])
     else:
@@ -156,9 +159,13 @@ def statistic(
     """
     x = x if isinstance(x, np.ndarray) else as_scores(x)
     if axis == -1 and groups is None and n_tests is None and workers == 1:
-        found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
-        if found is not None:
+        options = bool(presorted), method, alpha0, kind, alternative, df, nan_policy
+        if found := quick_maximum(x, *options):
             return found[0] if found[0] <= HUGE else unpack(found[0])
+        if x.ndim == 2 and 0 < len(x) <= FEW and x.shape[1] <= REUSED:
+            each = [found for row in x if (found := quick_maximum(row, *options))]
+            if len(each) == len(x):
+                return np.array([unpack(found[0]) for found in each])
     maxima = find_maxima(
         x,
         check_methods(method, alpha0),

@@ -1,6 +1,6 @@
 """One source, two compilers: what a kernel's module needs to declare its functions."""
 
-from .backend import backend_name, kernel, specialise
+from .backend import backend_name, kernel, specialise, unchecked
 from .types import (
     Array,
     Floats,
@@ -30,4 +30,5 @@ __all__ = [
     "inline",
     "kernel",
     "specialise",
+    "unchecked",
 ]

@@ -41,6 +41,12 @@ def specialise(entry: Any, floating: str) -> Callable[..., Any]:
     return getattr(backend, f"py_{symbol(function, floating)}")
 
 
+def unchecked(entry: Any, floating: str) -> Callable[..., Any]:
+    """Return `specialise` without Numba's check of the arguments' types, which the caller must make."""
+    code: Any = specialise(entry, floating)
+    return code.get_overload(code.signatures[0]) if hasattr(code, "get_overload") else code
+
+
 def backend_name() -> str:
     """Return the back end in use: ``"numba"`` or ``"cython"``."""
     return _backend()[0]

@@ -44,13 +44,15 @@ def test_rows_side_by_side_name_the_first_rank_of_the_maximum(method):
     assert_array_equal(found.threshold, [each.threshold for each in alone])
 
 
-def test_one_bad_value_among_many_rows():
-    rows = np.random.default_rng(2).random((3 * LANES, 20))
-    rows[LANES + 9, 19] = np.nan
+@pytest.mark.parametrize("count", [3, 3 * LANES])
+def test_one_bad_value_among_the_rows(count):
+    rows = np.random.default_rng(2).random((count, 20))
+    assert_array_equal(fasthc.statistic(rows), one_by_one(rows, "hc"))
+    rows[count // 2, 19] = np.nan
     expected = [naive.statistic(row[~np.isnan(row)]) for row in rows]
     assert_allclose(fasthc.statistic(rows, nan_policy="omit"), expected, rtol=1e-11)
-    rows[LANES + 9, 19] = 1.5
-    with pytest.raises(ValueError, match=rf"x\[{LANES + 9}, 19\] = 1.5"):
+    rows[count // 2, 19] = 1.5
+    with pytest.raises(ValueError, match=rf"x\[{count // 2}, 19\] = 1.5"):
         fasthc.statistic(rows)
 
 
