@@ -10,9 +10,10 @@ from .._checks import check_count, check_method, pair_methods
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
 from .maxima import Maxima, find_maxima
+from .quick import quick_maximum
 from .result import Detection, detection
 from .scores import along, as_scores, check_scale
-from .statistic import Alpha0, Methods, quick_maximum, unpack, unpacked
+from .statistic import Alpha0, Methods, unpack, unpacked
 
 REPLICATES = 9_999  # Where a method has no exact law.
 MOST_REPLICATES = 999_999  # For correlated scores, whose simulation stops early.

@@ -1,74 +1,20 @@
 """The statistic of a sample."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_method, pair_methods
-from ..kernels import scan
-from ..kernels.compiler import unchecked
+from .._checks import check_method, pair_methods
 from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
-from ..kernels.short import SHORT, short_row_maximum
-from ..kernels.tails import Scale
-from .maxima import find_maxima, new_scratch, sort_and_maximise
-from .scores import FLOATING, NAN_POLICIES, as_scores, check_scale, is_plain
+from .maxima import find_maxima
+from .quick import quick_maximum, quick_rows
+from .scores import as_scores, check_scale
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
-
-REUSED = 1 << 14  # Scratch for samples up to this length is kept for the next call.
-FEW = 16  # Up to this many rows, a quick call for each costs less than laying them out.
-_spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
-
-
-@functools.lru_cache(maxsize=256, typed=True)
-def _plan(
-    dtype: Any,
-    short: bool,
-    method: Any,
-    alpha0: Any,
-    kind: Any,
-    alternative: Any,
-    df: Any,
-    nan_policy: Any,
-) -> tuple[Callable[..., Any], tuple[Any, ...]] | None:
-    """Check one set of options once, so that a call in a hot loop only looks it up."""
-    if not isinstance(method, str):
-        return None
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    options = (*check_method(method, alpha0), *check_scale(kind, alternative, df))
-    return unchecked(short_row_maximum if short else scan.row_maximum, FLOATING[dtype]), options
-
-
-def quick_maximum(x: Any, presorted: bool, *options: Any) -> tuple[float, int, float, int] | None:
-    """Return the maximum of a valid, complete vector with the least overhead; otherwise None."""
-    if not is_plain(x):
-        if type(x) is not np.ndarray or x.ndim != 1 or len(x) > REUSED:
-            return None
-        x = np.ascontiguousarray(as_scores(x))
-    length = len(x)
-    try:
-        plan = _plan(x.dtype, length <= SHORT and not presorted, *options)
-    except TypeError:  # An option cannot be hashed, or is wrong.
-        return None
-    if plan is None:
-        return None
-    if length > REUSED:
-        found = plan[0](x, *new_scratch(length), presorted, 0, *plan[1])
-    else:
-        try:
-            scratch = _spare_scratch.pop()
-        except IndexError:
-            scratch = new_scratch(REUSED)
-        found = plan[0](x, *scratch, presorted, 0, *plan[1])
-        _spare_scratch.append(scratch)
-    if found[3] == scan.CROWDED:
-        found = sort_and_maximise(x, Method(*plan[1][:3]), Scale(*plan[1][3:]), 0)
-    return found if found[3] == length > 1 else None
 
 
 def check_methods(method: Any, alpha0: Any) -> list[Method]:
@@ -159,13 +105,11 @@ def statistic(
     """
     x = x if isinstance(x, np.ndarray) else as_scores(x)
     if axis == -1 and groups is None and n_tests is None and workers == 1:
-        options = bool(presorted), method, alpha0, kind, alternative, df, nan_policy
-        if found := quick_maximum(x, *options):
+        if found := quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy):
             return found[0] if found[0] <= HUGE else unpack(found[0])
-        if x.ndim == 2 and 0 < len(x) <= FEW and x.shape[1] <= REUSED:
-            each = [found for row in x if (found := quick_maximum(row, *options))]
-            if len(each) == len(x):
-                return np.array([unpack(found[0]) for found in each])
+        rows = quick_rows(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
+        if rows is not None:
+            return rows
     maxima = find_maxima(
         x,
         check_methods(method, alpha0),

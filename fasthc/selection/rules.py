@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_level, check_method
 from ..detection.maxima import check_n_tests, find_maxima
+from ..detection.quick import quick_maximum
 from ..detection.scores import as_scores, check_scale, is_plain
-from ..detection.statistic import quick_maximum
 from ..kernels.selection import keys_to_level, mark, step_up
 from ..kernels.tails import Scale
 from .family import Family, check_family
