@@ -45,16 +45,16 @@ def threads(**options):
 
 
 def two_ranks():
-    call = f"phase_diagram({N}, grid=30, replicates={REPLICATES}, rng=0, workers=1, comm=comm)"
-    return on_two_ranks(call), lambda: simulated(grid=30)
+    call = f"phase_diagram({N}, grid=55, replicates={REPLICATES}, rng=0, workers=1, comm=comm)"
+    return on_two_ranks(call), lambda: simulated(grid=55)
 
 
 def checkpoints():
     def run():
         with tempfile.TemporaryDirectory() as folder:
-            simulated(grid=30, out=Path(folder, "map.npz"))
+            simulated(grid=55, out=Path(folder, "map.npz"))
 
-    return run, lambda: simulated(grid=30)
+    return run, lambda: simulated(grid=55)
 
 
 NUMPY, MONTE_CARLO = "`tuned_replicates`", "`phase_diagram`, n = 10⁴, 1,000 replicates"
@@ -72,8 +72,8 @@ CASES = [
         lambda: within_budget(10**12, 20),
         144,
     ),
-    Case("exact map, two threads", "one", 1.8, lambda: threads(grid=50)),
-    Case("Monte Carlo map, two threads", "one", 1.8, lambda: threads(grid=30, replicates=REPLICATES)),
+    Case("exact map, two threads", "one", 1.8, lambda: threads(grid=100)),
+    Case("Monte Carlo map, two threads", "one", 1.8, lambda: threads(grid=55, replicates=REPLICATES)),
     Case("Monte Carlo map, two ranks", "one", 1.8, two_ranks),
     Case("Monte Carlo map with checkpoints", "without", 0.98, checkpoints),
 ]

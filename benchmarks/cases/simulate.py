@@ -13,7 +13,7 @@ from ..baselines import tuned_replicates, tuned_statistic
 from ..ranks import on_two_ranks
 from . import Case
 
-N, LONG_RUN = 10**4, 250_000
+N, LONG_RUN = 10**4, 1_000_000
 TUNED = "`tuned_replicates`"
 
 
