@@ -1,5 +1,6 @@
 """Compile kernels with Numba, each on first use, through a cache that many processes can share."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -8,6 +9,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Flags, compile_extra
 from numba.core.registry import cpu_target
@@ -88,6 +90,19 @@ def _numba_type(kind: Kind) -> Any:
     return numba.types.BaseTuple.from_types([_numba_type(f) for f in members(kind).values()], kind)
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, which neither a full disk nor an unreadable file can stop."""
+
+    def load_overload(self, signature: Any, target: Any) -> Any:
+        """Load without first preparing the compiler, which is half of a short script's time."""
+        with contextlib.suppress(OSError):
+            return self._load_overload(signature, target)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, compiled)
+
+
 def compile_kernel(source: FunctionType, floating: str) -> Any:
     """Compile one version of a kernel, or load it from the cache."""
     register_callees(source)
@@ -100,7 +115,9 @@ def compile_kernel(source: FunctionType, floating: str) -> Any:
     tag = hashlib.sha256(repr(build).encode()).hexdigest()[:12]
     function.__qualname__ = f"{symbol(source, floating)}_{tag}"
     signature = tuple(_numba_type(kind) for kind in members(source, floating).values())
-    try:
-        return numba.njit([signature], cache=True, nogil=True, **_OPTIONS)(function)
-    except (RuntimeError, OSError):  # No cache directory is writable, or it is full.
-        return numba.njit([signature], nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No cache directory is writable.
+        dispatcher._cache = _Cache(function)
+    dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher

@@ -107,3 +107,12 @@ def test_a_stale_extension_is_refused(copy):
     script = "import fasthc; fasthc.statistic([0.1, 0.2])"
     result = run("-c", script, env={"FASTHC_BACKEND": "cython"}, cwd=copy)
     assert "older than its kernels; reinstall" in result.stderr
+
+
+@needs_numba
+def test_a_warm_start_loads_the_kernel_without_the_compiler():
+    script = (
+        "import sys, fasthc; print(fasthc.statistic([0.5] * 4), 'numba.np.arraymath' in sys.modules)"
+    )
+    runs = [run("-c", script, env={"FASTHC_BACKEND": "numba"}) for _ in range(2)]
+    assert runs[1].stdout == "0.0 False\n"
