@@ -147,8 +147,9 @@ def maximum(
         if fullest <= room_for(row.length) and total <= max(room_for(row.length), row.length >> 4):
             return settle_buckets(x, row, search, grid, runs, size, ints, keys), count
         best, low, high, few = no_best(), 0.0, 0.0, size <= MOST_TIES
+        highest = first_highest(runs.bounds[:size])
         for turn in range(size if few else 0):  # Buckets this full may hold one value each.
-            i = in_turn(turn, first_highest(runs.bounds[:size]))
+            i = in_turn(turn, highest)
             bucket = int(runs.labels[i])
             if low == high and beats(runs.bounds[i], below[bucket] + 1, best):
                 low, high = extent(x, row, scale, grid, bucket, bucket, keys)

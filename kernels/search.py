@@ -18,7 +18,6 @@ from .tails import P, Scale, tail
 Counts = Annotated[NDArray[int32], Array("int32", 1, readonly=False)]
 
 NO_RANK = 1 << 62
-STACK = 5 * 96  # Scratch for `settle`: five numbers a level, and `pivot` allows about 80 levels.
 
 
 class Search(NamedTuple):
@@ -125,7 +124,8 @@ def split(keys: OutFloats, at: float) -> tuple[int, float, float]:
 def settle(search: Search, keys: OutFloats, below: int, best: Best, stack: OutFloats) -> Best:
     """Improve `best` by unsorted `keys`, which hold the ranks after `below`, and reorder them.
 
-    This is a quicksort that drops each part that cannot win. Ties end a part at once.
+    This is a quicksort that drops each part that cannot win. Ties end a part at once. `stack` needs
+    room for 480 numbers: five a level, and `pivot` allows about 80 levels.
     """
     start, stop, low, high = 0, len(keys), inf, -inf
     for i in range(stop):
