@@ -72,6 +72,12 @@ def logarithm(x: float) -> float:
 
 
 @inline
+def log_one_plus(x: float) -> float:
+    """Return log(1 + x) for finite x > −1. The second term restores what the sum rounds away."""
+    return logarithm(1.0 + x) + (x - ((1.0 + x) - 1.0) if abs(x) < 0.5 else 0.0)
+
+
+@inline
 def mills(z: float) -> float:
     """Return P(|N(0, 1)| > z)·exp(z²/2) for z ≥ 0. Past 10²⁰ it is lost beside that factor."""
     z = 1e20 if z > 1e20 else z

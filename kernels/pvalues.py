@@ -5,7 +5,7 @@ from math import inf, nan
 from numpy import float64
 
 from .compiler import Floats, OutFloats, Vector, inline, kernel
-from .elementary import decay, logarithm, mills
+from .elementary import decay, log_one_plus, logarithm, mills
 from .packed import NEAR_ONE, unpack_log_p, unpack_p
 from .tails import (
     CHI2,
@@ -23,7 +23,6 @@ from .tails import (
     has_finite_sum,
     key_limits,
     key_of,
-    log_1_plus,
     scaled_chi2_tail,
     scaled_t_tails,
     tail,
@@ -64,7 +63,7 @@ def sweep_t(x: Vector, scale: Scale, out: OutFloats) -> None:
     a = 0.5 * scale.df
     for i in range(len(x)):
         odds = float64(x[i]) * float64(x[i]) / scale.df
-        u = log_1_plus(odds)
+        u = log_one_plus(odds)
         out[i] = u if odds < MAX_ODDS else nan
     for i in range(len(x)):
         t = float64(x[i])
@@ -123,7 +122,7 @@ def sweep_far_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
     for i in range(len(x)):
         z, known = float64(x[i]), out[i]
         factor, exponent = share * mills(abs(z)), 0.5 * z * z
-        small, large = logarithm(factor) - exponent, log_1_plus(-factor * decay(exponent))
+        small, large = logarithm(factor) - exponent, log_one_plus(-factor * decay(exponent))
         log_p = large if scale.sign * z > turn else small
         out[i] = log_p if (known != known) & (abs(z) > 1.0) else known
 

@@ -7,7 +7,7 @@ from numpy import array
 
 from .beta import HALF_LOG_2PI, deviance, stirling_error
 from .compiler import inline
-from .elementary import LOG_2, decay, logarithm, mills
+from .elementary import LOG_2, decay, log_one_plus, mills
 from .packed import LOG_TINY, NEAR_ONE, complement, pack_log_p, unpack_p
 
 P, LOGP, NEGLOG10P, Z, T, CHI2 = range(6)
@@ -68,12 +68,6 @@ def normal_tail(z: float) -> float:
 
 
 @inline
-def log_1_plus(x: float) -> float:
-    """Return log(1 + x) for finite x ≥ −½. The second term restores what the sum rounds away."""
-    return logarithm(1.0 + x) + (x - ((1.0 + x) - 1.0)) * (1.0 / (1.0 + x))
-
-
-@inline
 def scaled_t_tails(a: float, odds: float, u: float) -> tuple[float, float]:
     """Return P(|T| > t)·exp(au) and 1/B(a, ½), where a = df/2, odds = t²/df and u = log(1 + odds).
 
@@ -103,7 +97,7 @@ def t_tail(t: float, df: float, two_sided: bool) -> float:
     if df > NORMAL_DF or abs(t) == inf or t == 0.0:
         return normal_two_tails(t) if two_sided else normal_tail(t)
     a, odds = 0.5 * df, min(t * t / df, MAX_ODDS)
-    u = log_1_plus(odds) if odds < MAX_ODDS else 2.0 * log(abs(t)) - log(df)
+    u = log_one_plus(odds) if odds < MAX_ODDS else 2.0 * log(abs(t)) - log(df)
     factor, inverse_beta = scaled_t_tails(a, odds, u if u < 700.0 else 700.0)
     p = min(pack_scaled(factor, a * u), 1.0)
     if not two_sided:
