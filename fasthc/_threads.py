@@ -1,14 +1,18 @@
 """Spread work over the threads of one process."""
 
+import itertools
 import os
-from collections import deque
+import threading
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from queue import SimpleQueue
+from typing import Any, Generic, TypeVar
 
 from ._checks import check_count
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+AHEAD = 4  # Tasks for each thread that `thread_map` runs ahead of its consumer.
+_local = threading.local()
 
 
 def usable_cores() -> int:
@@ -21,25 +25,99 @@ def check_workers(workers: Any) -> int:
     return usable_cores() if workers == -1 else check_count("workers", workers, 1, 4096)
 
 
+class Team(Generic[Result]):
+    """Threads that put their results in `finished`, until they run out, one fails or `stop` is called.
+
+    They are daemons, so that a slow task need not hold up an exit.
+    """
+
+    def __init__(self) -> None:
+        self.finished: SimpleQueue[Result] = SimpleQueue()
+        self.error: BaseException | None = None
+        self.stopped = False
+        self._threads: list[threading.Thread] = []
+
+    def hire(self, results: Iterator[Result]) -> None:
+        """Start a thread that works through `results`."""
+        thread = threading.Thread(target=self._run, args=(results,), daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def _run(self, results: Iterator[Result]) -> None:
+        _local.team = self
+        try:
+            for result in results:
+                self.finished.put(result)
+                if self.stopped:
+                    break
+        except BaseException as error:
+            self.stop(error)
+
+    def stop(self, error: BaseException | None = None) -> None:
+        """End each thread after its task in hand, and remember the first error."""
+        self.error, self.stopped = self.error or error, True
+
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the threads to end, up to `seconds` for each, and return whether they have."""
+        while self._threads:
+            self._threads[-1].join(seconds)
+            if self._threads[-1].is_alive():
+                return False
+            self._threads.pop()
+        return True
+
+
+class Abandoned(Exception):
+    """Cuts short a task whose team has stopped. Nobody reads its result."""
+
+
 def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
     """Yield ``work(task)`` for each task in order, from `workers` threads.
 
     Only a few tasks run ahead of the consumer, so an error or Ctrl-C ends the work within one
-    task's time. The threads end with the call, which keeps forking safe.
+    task's time, or sooner if that task is itself a map. The threads end with the call, which keeps
+    forking safe.
     """
-    if workers == 1:
-        yield from map(work, tasks)
-        return
-    from concurrent.futures import Future, ThreadPoolExecutor
+    if workers > 1:
+        first = list(itertools.islice(tasks := iter(tasks), workers))
+        workers, tasks = len(first), itertools.chain(first, tasks)
+    outer = getattr(_local, "team", None)
+    for result in _team_map(work, tasks, workers) if workers > 1 else map(work, tasks):
+        yield result
+        if outer is not None and outer.stopped:
+            raise Abandoned
 
-    pool = ThreadPoolExecutor(workers)
-    pending: deque[Future[Result]] = deque()
+
+def _team_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
+    waiting: SimpleQueue[tuple[int, Task] | None] = SimpleQueue()
+    team: Team[tuple[int, Any]] = Team()
+    outcomes: dict[int, Any] = {}
+
+    def attempt(job: Any) -> tuple[int, Any]:
+        try:
+            return job[0], (work(job[1]), None)
+        except BaseException as error:  # Raised in its turn, so that threads do not change which.
+            return job[0], (None, error)
+
+    def result_of(number: int) -> Result:
+        while number not in outcomes:
+            outcomes.update([team.finished.get()])
+        result, error = outcomes.pop(number)
+        if error is not None:
+            raise error
+        return result
+
+    ahead = AHEAD * workers
     try:
-        for task in tasks:
-            pending.append(pool.submit(work, task))
-            if len(pending) > 4 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        for number, task in enumerate(tasks):
+            waiting.put((number, task))
+            if number < workers:
+                team.hire(map(attempt, iter(waiting.get, None)))
+            if number >= ahead:
+                yield result_of(number - ahead)
+        yield from map(result_of, range(max(number + 1 - ahead, 0), number + 1))
     finally:
-        pool.shutdown(cancel_futures=True)
+        team.stop()
+        for _ in range(workers):
+            waiting.put(None)
+        team.wait()

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from .._threads import Team
+
 Span = tuple[int, int]  # The tasks from start up to stop.
 Work = Callable[[int, int], NDArray[Any]]
 CHUNK_SECONDS = 0.02  # Hides the cost of a call, and leaves room for tasks 50 times slower.
@@ -45,7 +47,7 @@ class Backlog:
             self.is_open = is_open
             self._changed.notify_all()
 
-    def take(self, count: int, takers: int) -> Span | None:
+    def take(self, count: int, takers: int, least: int = 1) -> Span | None:
         """Remove up to `count` consecutive tasks: fewer near the end, so that `takers` end together."""
         with self._changed:
             self.waiting += 1
@@ -54,7 +56,7 @@ class Backlog:
             if not self.size:
                 return None
             start, stop = self._spans.popleft()
-            cut = min(stop, start + max(1, min(count, self.size // takers)))
+            cut = min(stop, start + max(least, min(count, self.size // takers)))
             if cut < stop:
                 self._spans.appendleft((cut, stop))
             self.size -= cut - start
@@ -68,60 +70,40 @@ class Backlog:
             self.add((), is_open=False)
 
 
-class Crew:
+class Crew(Team[Piece]):
     """Threads that empty a backlog, while the calling thread is free to talk, save and draw progress."""
 
-    def __init__(self, work: Work, backlog: Backlog, threads: int, takers: int) -> None:
-        self.backlog, self._work, self._takers = backlog, work, takers
-        self.error: BaseException | None = None
+    def __init__(self, work: Work, grain: int, backlog: Backlog, threads: int, takers: int) -> None:
+        super().__init__()
+        self.backlog, self._work, self._grain, self._takers = backlog, work, grain, takers
         self.rates = [0.0] * threads  # Each thread's latest tasks a second.
-        self._finished: deque[Piece] = deque()
-        self._threads: list[threading.Thread] = []
         self._deadline = float("inf")
 
     def pieces(self, thread: int = 0) -> Iterator[Piece]:
         """Work on the calling thread."""
         count = 1
-        while span := self.backlog.take(count, self._takers):
-            began = time.perf_counter()
+        while span := self.backlog.take(count, self._takers, self._grain):
+            began, size = time.perf_counter(), span[1] - span[0]
             values = self._work(*span)
-            self.rates[thread] = (span[1] - span[0]) / max(time.perf_counter() - began, 1e-9)
-            count = max(1, min(CHUNK_GROWTH * count, int(self.rates[thread] * CHUNK_SECONDS)))
+            self.rates[thread] = size / max(time.perf_counter() - began, 1e-9)
+            count = min(CHUNK_GROWTH * max(count, size), int(self.rates[thread] * CHUNK_SECONDS))
             yield Piece(*span, values)
 
     def start(self) -> None:
-        """Work in the background. The threads are daemons, so a slow task cannot hold up an exit."""
-        for index in range(len(self.rates)):
-            thread = threading.Thread(target=self._run, args=(index,), daemon=True)
-            thread.start()
-            self._threads.append(thread)
-
-    def _run(self, thread: int) -> None:
-        try:
-            for piece in self.pieces(thread):
-                self._finished.append(piece)
-        except BaseException as error:
-            self.stop(error)
+        """Work in the background."""
+        for thread in range(len(self.rates)):
+            self.hire(self.pieces(thread))
 
     def stop(self, error: BaseException | None = None) -> None:
         """Start no more tasks, and remember the first error."""
-        self.error = self.error or error
+        super().stop(error)
         self._deadline = min(self._deadline, time.monotonic() + PATIENCE)
         self.backlog.cancel()
 
-    @property
-    def stopped(self) -> bool:
-        """Whether `stop` was called."""
-        return self._deadline < float("inf")
-
-    def wait(self, seconds: float) -> bool:
-        """Wait up to `seconds` for the crew to end, and return whether it has."""
-        if self._threads:
-            self._threads[-1].join(seconds)
-        while self._threads and not self._threads[-1].is_alive():
-            self._threads.pop()
-        return not self._threads or time.monotonic() > self._deadline
+    def wait(self, seconds: float | None = None) -> bool:
+        """Wait for the crew to end, and return whether it has, or was stopped long enough ago."""
+        return super().wait(seconds) or time.monotonic() > self._deadline
 
     def collect(self) -> list[Piece]:
         """Remove the pieces finished so far."""
-        return [self._finished.popleft() for _ in range(len(self._finished))]
+        return [self.finished.get() for _ in range(self.finished.qsize())]

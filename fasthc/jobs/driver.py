@@ -71,13 +71,19 @@ class Driver:
         return (stored or self._checkpoint.state).setdefault("seed", seed), stored
 
     def rows(
-        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike = np.float64
+        self,
+        name: str,
+        work: Work,
+        shape: tuple[int, ...],
+        dtype: DTypeLike = np.float64,
+        grain: int = 1,
     ) -> NDArray[Any]:
         """Return the array whose rows from start up to stop are ``work(start, stop)``.
 
-        `name` labels the progress bar and the stage's part of the checkpoint.
+        `name` labels the progress bar and the stage's part of the checkpoint. `grain` tasks are known
+        to be too quick to be worth sharing out.
         """
-        return self._stage(name, work, shape, dtype, 1)
+        return self._stage(name, work, shape, dtype, 1, grain)
 
     def counts(
         self,
@@ -86,6 +92,7 @@ class Driver:
         shape: tuple[int, ...],
         replicates: int,
         dtype: DTypeLike = np.int64,
+        grain: int = 1,
     ) -> NDArray[Any]:
         """Return the array whose rows are sums of ``work(row, start, stop)`` over all replicates.
 
@@ -102,7 +109,7 @@ class Driver:
             ]
             return np.array(terms, dtype)
 
-        return self._stage(name, by_row, shape, dtype, replicates)
+        return self._stage(name, by_row, shape, dtype, replicates, grain)
 
     def map(self, name: str, work: Callable[[int], Value], count: int) -> list[Value]:
         """Return ``work(task)`` for each task. Results of any type need a job with no ranks or file."""
@@ -127,8 +134,10 @@ class Driver:
                 self._checkpoint.finish(fields)
 
     def _stage(
-        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike, depth: int
+        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike, depth: int, grain: int
     ) -> NDArray[Any]:
+        if 0 < shape[0] * depth <= grain and self.comm is None and self._checkpoint is None:
+            return np.asarray(work(0, shape[0] * depth), dtype)
         job = (name, shape, depth)
         first = ranks.on_root(self.comm, lambda: job)
         with ranks.together(self.comm):
@@ -140,19 +149,19 @@ class Driver:
         complete = False
         try:
             if self.comm is None:
-                self._run_alone(work, ledger)
+                self._run_alone(work, grain, ledger)
             else:
-                self._run_on_ranks(work, ledger, depth)
+                self._run_on_ranks(work, grain, ledger, depth)
                 ranks.broadcast(self.comm, values)
             complete = True
         finally:
             ledger.close(complete)
         return values
 
-    def _run_alone(self, work: Work, ledger: Ledger) -> None:
+    def _run_alone(self, work: Work, grain: int, ledger: Ledger) -> None:
         backlog = Backlog(ledger.missing())
-        threads = max(1, min(self.threads, backlog.size))
-        crew = Crew(work, backlog, threads, takers=threads)
+        threads = max(1, min(self.threads, backlog.size // grain))
+        crew = Crew(work, grain, backlog, threads, takers=threads)
         if threads == 1 and self._checkpoint is None:  # Else a slow disk would hold up the work.
             for piece in crew.pieces():
                 ledger.record([piece])
@@ -168,14 +177,14 @@ class Driver:
         if crew.error is not None:
             raise crew.error
 
-    def _run_on_ranks(self, work: Work, ledger: Ledger, depth: int) -> None:
+    def _run_on_ranks(self, work: Work, grain: int, ledger: Ledger, depth: int) -> None:
         private = self.comm.Dup()  # Keeps these messages apart from the caller's own.
         if private.rank == 0:
             threads = self.threads if private.size < MANY_RANKS else 0
-            crew = Crew(work, Backlog(ledger.missing()), threads, threads * private.size)
+            crew = Crew(work, grain, Backlog(ledger.missing()), threads, threads * private.size)
             dispatch.lead(private, crew, ledger.record)
         else:
-            crew = Crew(work, Backlog(is_open=True), self.threads, self.threads)
+            crew = Crew(work, grain, Backlog(is_open=True), self.threads, self.threads)
             dispatch.follow(private, crew, depth)
         private.Free()
         ranks.agree(self.comm, crew.error)

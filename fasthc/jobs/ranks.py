@@ -23,6 +23,7 @@ Value = TypeVar("Value")
 POLL = 0.002  # Seconds between looks at a message. MPI's own waits spin, on a core that has work.
 # In order of trust: mpiexec inside a Slurm job starts one Slurm task a node, not one a rank.
 LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
+ALONE = contextlib.nullcontext()
 
 
 def check_comm(comm: Any) -> Any:
@@ -68,10 +69,13 @@ def _launcher_comm() -> Any:
     return check_comm(comm)
 
 
-@contextlib.contextmanager
-def together(comm: Any) -> Iterator[None]:
+def together(comm: Any) -> contextlib.AbstractContextManager[None]:
     """Raise on every rank whatever the block raises on any."""
-    comm = check_comm(comm)
+    return ALONE if check_comm(comm) is None else _together(comm)
+
+
+@contextlib.contextmanager
+def _together(comm: Any) -> Iterator[None]:
     try:
         yield
     except BaseException as error:

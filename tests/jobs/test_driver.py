@@ -41,6 +41,19 @@ def test_an_error_ends_the_work(workers):
         Driver(0, workers).rows("endless", work, (10**7,))
 
 
+def test_quick_tasks_are_not_shared_out_or_cut_finely():
+    calls = []
+
+    def work(start, stop):
+        calls.append((stop - start, threading.current_thread()))
+        return squares(start, stop)
+
+    Driver(0, 4).rows("rows", work, (90,), grain=100)
+    assert calls == [(90, threading.current_thread())]
+    assert np.array_equal(Driver(0, 4).rows("rows", work, (5_000,), grain=100), squares(0, 5_000))
+    assert sum(size < 100 for size, _ in calls[1:]) <= 1
+
+
 def test_seeds():
     assert Driver(5).seed == 5
     assert Driver().seed != Driver().seed
