@@ -3,7 +3,7 @@
 from math import erfc, exp, lgamma, log, log1p, pi, sqrt
 
 from .compiler import inline
-from .packed import complement, unpack_log_p, unpack_p
+from .packed import complement, unpack_log_complement, unpack_log_p, unpack_p
 
 HALF_LOG_2PI = 0.5 * log(2.0 * pi)
 
@@ -111,7 +111,9 @@ def log_beta_cdf(a: float, b: float, p: float) -> float:
 
 
 def log_binomial(count: float, n: float, p: float) -> float:
-    """Return log P(Binomial(n, p) = count), for a real count in (0, n]; `p` is packed."""
+    """Return log P(Binomial(n, p) = count), for a real count in [0, n]; `p` is packed."""
+    if count == 0.0:
+        return n * unpack_log_complement(p)
     if count == n:
         return n * unpack_log_p(p)
     return log_beta_kernel(count, n - count, p) - log(count * (n - count) / n)

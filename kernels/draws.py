@@ -10,8 +10,8 @@ from math import erfc, exp, floor, log, log1p, sqrt
 import numpy as np
 from numpy import uint64
 
-from .beta import HALF_LOG_2PI, deviance, stirling_error
-from .compiler import OutFloats, OutInts, bits_to_float, inline, kernel
+from .beta import log_binomial
+from .compiler import OutFloats, bits_to_float, inline, kernel
 
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = uint64(0xBF58476D1CE4E5B9), uint64(0x94D049BB133111EB)
@@ -105,16 +105,6 @@ def gamma(key: uint64, shape: float) -> float:
         key = subkey(key, 3)
 
 
-def log_binomial_pmf(k: float, n: float, p: float) -> float:
-    """Return log P(Binomial(n, p) = k), in Loader's form, which stays accurate for huge n."""
-    if k == 0.0 or k == n:
-        return n * (log1p(-p) if k == 0.0 else log(p))
-    excess = k - n * p
-    errors = stirling_error(n) - stirling_error(k) - stirling_error(n - k)
-    deviances = deviance(k, n * p, excess) + deviance(n - k, n * (1.0 - p), -excess)
-    return errors - deviances - 0.5 * log(k * (n - k) / n) - HALF_LOG_2PI
-
-
 def binomial(key: uint64, n: int, p: float) -> int:
     """Return a Binomial(n, p) variate, for any n up to 2⁵³ and p in [0, 1]."""
     rare = min(p, 1.0 - p)
@@ -148,8 +138,8 @@ def binomial_by_rejection(key: uint64, n: float, p: float) -> int:
             return int(k)
         if 0.0 <= k < n + 1.0:
             height = v * (2.83 + 5.1 / b) * spread / (a / (margin * margin) + b)
-            peak = log_binomial_pmf(float(floor((n + 1.0) * p)), n, p)
-            if log(height) <= log_binomial_pmf(float(floor(k)), n, p) - peak:
+            peak = log_binomial(float(floor((n + 1.0) * p)), n, p)
+            if log(height) <= log_binomial(float(floor(k)), n, p) - peak:
                 return int(k)
         key = subkey(key, 2)
 
@@ -163,16 +153,22 @@ def count_ones(bits: uint64) -> int:
 
 
 @inline
+def few_heads(key: uint64, coins: int) -> int:
+    """Return `heads` for up to 64 coins, without a branch."""
+    return count_ones(key >> uint64(64 - coins))
+
+
+@inline
 def heads(key: uint64, coins: int) -> int:
     """Return a Binomial(coins, ½) variate, for coins ≥ 1. It leaves the subkeys 5 to 64 unused."""
     if coins <= 64:
-        return count_ones(key >> uint64(64 - coins))
+        return few_heads(key, coins)
     if coins <= MOST_COINS:
         total = 0
         while coins > 64:
             total += count_ones(subkey(key, coins))
             coins -= 64
-        return total + count_ones(key >> uint64(64 - coins))
+        return total + few_heads(key, coins)
     # Round a normal variate. Its law is so near the binomial that rejection is rarely even tested.
     while True:
         z, u = normal(key), uniform(subkey(key, 3))
@@ -194,7 +190,7 @@ def rejection_chance(count: int, coins: int) -> float:
         return 1.0
     distance, scale = abs(2.0 * count - coins), sqrt(2.0 * coins)
     rounded = 0.5 * (erfc((distance - 1.0) / scale) - erfc((distance + 1.0) / scale))
-    ratio = exp(log_binomial_pmf(float(count), float(coins), 0.5)) / rounded
+    ratio = exp(log_binomial(float(count), float(coins), 0.5)) / rounded
     return 1.0 - ratio / (1.0 + 0.35 / coins)  # The ratio peaks at 1 + 1/(4·coins), near z = ±√2.
 
 
@@ -203,10 +199,3 @@ def fill_normal(key: uint64, out: OutFloats) -> None:
     """Fill `out` with the standard normal variates of the subkeys 0, 1, … of `key`."""
     for i in range(len(out)):
         out[i] = normal(subkey(key, i))
-
-
-@kernel
-def fill_binomial(key: uint64, n: int, p: float, out: OutInts) -> None:
-    """Fill `out` likewise with Binomial(n, p) variates."""
-    for i in range(len(out)):
-        out[i] = heads(subkey(key, i), n) if p == 0.5 and n > 0 else binomial(subkey(key, i), n, p)

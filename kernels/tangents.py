@@ -77,8 +77,7 @@ def tangent(formula: int, rank: float, n: float, p: float) -> tuple[float, float
     if formula == KS:
         return excess, sqrt(n)
     if formula in (CSCSHM1, CSCSHM2):
-        iterated = logarithm(-logarithm(variance))
-        return excess, sqrt(n * variance * (iterated if formula == CSCSHM1 else iterated * iterated))
+        return excess, sqrt(n * variance) * iterated_log_weight(formula, logarithm(variance))
     if formula == HC2008:
         spread = rank * (n - rank) * (1.0 / n)
         ratio = 2.0 * spread / (rank * (1.0 - p) + (n - rank) * p)

@@ -3,6 +3,15 @@ import pytest
 from scipy import stats
 
 from fasthc.kernels import draws
+from fasthc.kernels.compiler import backend_name, kernel
+
+
+def variates(function, *arguments):
+    """Numba compiles any function of the kernels. Python, in its absence, has time for fewer draws."""
+    code, count = (kernel(function), 200_000) if backend_name() == "numba" else (function, 5_000)
+    keys = np.random.default_rng(arguments[0]).integers(2**64, size=count, dtype=np.uint64)
+    with np.errstate(over="ignore"):
+        return np.array([code(key, *arguments) for key in keys])
 
 
 def fit_pvalue(sample, law, edges):
@@ -26,18 +35,16 @@ def test_normal_variates_fit_in_the_body_and_beyond_the_last_layer():
     + [(5, 0.3), (30, 0.9), (25, 0.41), (1000, 0.02), (10**12, 3e-12), (10**12, 0.7)],
 )
 def test_binomial_variates_fit(n, p):
-    counts, law = np.empty(400_000, np.int64), stats.binom(n, p)
-    draws.fill_binomial(np.uint64(n), n, p, counts)
-    edges = np.unique(law.ppf(stats.norm.cdf(np.linspace(-3.8, 3.8, 80))))
+    counts = variates(draws.heads, n) if p == 0.5 else variates(draws.binomial, n, p)
+    law, reach = stats.binom(n, p), stats.norm.isf(20 / counts.size)
+    edges = np.unique(law.ppf(stats.norm.cdf(np.linspace(-reach, reach, 80))))
     assert 0 <= counts.min() <= counts.max() <= n
     assert fit_pvalue(counts, law, edges) > 1e-4
 
 
 @pytest.mark.parametrize(("p", "expected"), [(0.0, 0), (1.0, 9)])
 def test_certain_binomials(p, expected):
-    counts = np.empty(100, np.int64)
-    draws.fill_binomial(np.uint64(3), 9, p, counts)
-    assert set(counts) == {expected}
+    assert set(variates(draws.binomial, 9, p)) == {expected}
 
 
 @pytest.mark.parametrize("coins", [draws.MOST_COINS + 1, 300, 1001, 10**5])

@@ -13,11 +13,11 @@ from fasthc.phase import classification
 
 def training_sets(diagram, beta, r):
     """Each replicate's z-scores and true means, from the diagram's own random numbers."""
-    counts, z = np.empty(diagram.replicates, np.int64), np.empty(diagram.p)
+    z = np.empty(diagram.p)
     count_key, noise_key = (np.uint64(derive_seed(diagram.seed, stream)) for stream in range(2))
-    draws.fill_binomial(count_key, diagram.p, diagram.p**-beta, counts)
-    for replicate, count in enumerate(counts):
+    for replicate in range(diagram.replicates):
         with np.errstate(over="ignore"):
+            count = draws.binomial(draws.subkey(count_key, replicate), diagram.p, diagram.p**-beta)
             draws.fill_normal(draws.subkey(noise_key, replicate), z)
         signal = np.arange(diagram.p) < count
         yield z + np.sqrt(2 * r * np.log(diagram.p)) * signal, signal
