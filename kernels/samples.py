@@ -10,7 +10,7 @@ from numpy import uint64
 from numpy.typing import NDArray
 
 from .compiler import Array, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel
-from .draws import heads, subkey, uniform
+from .draws import few_heads, heads, subkey, uniform
 from .elementary import decay
 from .packed import unpack_p
 from .quantiles import START, Quantiles, evaluate, piece_at
@@ -18,52 +18,96 @@ from .tree import LEFT_KEY, RIGHT_KEY, cannot_halve
 
 SIGN_KEY = 7
 LONGEST = 1024  # Runs expect 256 to 512 variates, so one exceeds this with a chance under 10⁻⁸⁰.
-# The columns of a generation of intervals: the key, the lower end, and the variates below and inside.
-# Then what halving them gives: the count on the left, each half's key, and where its lone variate is.
+# The columns of a generation of intervals. PLACE is the position of the first variate, and in its low
+# SIZE_BITS their number. The halves have double columns, the right ones ROW after the left. U is where
+# a half's variate is if it is alone, and KEPT lists the halves that are the next generation.
 ROW = LONGEST // 2 + 8
-KEY, LOW, FIRST, SIZE, FOLLOWING = range(0, 5 * ROW, ROW)
-BELOW, LEFT, RIGHT, LEFT_U, RIGHT_U, QUEUE_SIZE = range(8 * ROW, 14 * ROW, ROW)
+KEY, LOW, PLACE, BELOW, KEPT = range(0, 5 * ROW, ROW)
+HALF_KEY, HALF_LOW, HALF_PLACE, U, QUEUE_SIZE = range(6 * ROW, 16 * ROW, 2 * ROW)
+SIZE_BITS = 16
+SIZES = (1 << SIZE_BITS) - 1
 Queue = Annotated[NDArray[np.int64], Array("int64", 1, readonly=False)]
 
 
 @inline
-def put_half(queue: Queue, top: int, key: int, low: float, first: int, size: int) -> int:
-    """Add an interval to the queue if it has variates to separate, and return the new end."""
-    queue[uint64(top + KEY)], queue[uint64(top + LOW)] = key, float_to_bits(low)
-    queue[uint64(top + FIRST)], queue[uint64(top + SIZE)] = first, size
-    return top + int(size > 1)
+def put_half(queue: Queue, i: int, key: uint64, low: float, width: float, place: int) -> None:
+    """Describe half of an interval."""
+    queue[HALF_KEY + i], queue[HALF_LOW + i], queue[HALF_PLACE + i] = int(key), float_to_bits(low), place
+    queue[U + i] = float_to_bits(low + width * uniform(key))
 
 
-def expand(key: uint64, low: float, width: float, queue: Queue, u: OutFloats) -> None:
-    """Fill `u` with the variates of an interval, in order."""
-    start, u[0] = 0, low + width * uniform(key)
-    count = put_half(queue, start, int(key), low, 0, len(u))
+@inline
+def halve(queue: Queue, count: int, width: float, lanes: int, largest: int) -> int:
+    """Describe halves of this `width`. Return a new bound `largest` on the variates in an interval."""
+    if largest <= 64:
+        for i in range(min(count, ROW)):
+            queue[BELOW + i] = few_heads(uint64(queue[KEY + i]), queue[PLACE + i] & SIZES)
+    else:
+        largest = 0
+        for i in range(count):
+            size = queue[PLACE + i] & SIZES
+            queue[BELOW + i], largest = heads(uint64(queue[KEY + i]), size), max(largest, size)
+    for i in range(min(count, ROW)):
+        key, low = uint64(queue[KEY + i]), bits_to_float(queue[LOW + i])
+        place, below = queue[PLACE + i], queue[BELOW + i]
+        put_half(queue, i, subkey(key, LEFT_KEY), low, width, (place & ~SIZES) + below)
+        place += below * ((lanes << SIZE_BITS) - 1)
+        put_half(queue, i + ROW, subkey(key, RIGHT_KEY), low + width, width, place)
+    return largest
+
+
+@inline
+def sift(queue: Queue, count: int, width: float, lanes: int, wanted: int, u: OutFloats) -> int:
+    """Write each half's variate as if it were alone. List and count the halves where it is not."""
+    kept = 0
+    for i in range(count):
+        left, right = queue[HALF_PLACE + i], queue[HALF_PLACE + ROW + i]
+        first, second, low = left >> SIZE_BITS, right >> SIZE_BITS, bits_to_float(queue[LOW + i])
+        if width < 1e-15 and cannot_halve(low, low + 2.0 * width):
+            for j in range(queue[PLACE + i] & SIZES):
+                u[first + j * lanes] = low + 2.0 * width * uniform(uint64(queue[KEY + i]))
+            continue
+        u[uint64(first)] = bits_to_float(queue[U + i])
+        u[uint64(second + ((right & SIZES) - 1) * lanes)] = bits_to_float(queue[U + ROW + i])
+        queue[uint64(KEPT + kept)] = i
+        kept += int((left & SIZES) > 1)
+        queue[uint64(KEPT + kept)] = i + ROW
+        kept += int(((right & SIZES) > 1) & (second < wanted))
+    return kept
+
+
+@inline
+def expand(
+    lanes: int, low: float, width: float, size: int, wanted: int, queue: Queue, u: OutFloats
+) -> None:
+    """Write in order the `size` variates of one interval, for each of the keys that start the queue.
+
+    Variate i of key j goes to u[i·lanes + j]. Only the first `wanted` elements of `u` are right.
+    """
+    for j in range(lanes):
+        u[j] = low + width * uniform(uint64(queue[KEY + j]))
+        queue[LOW + j], queue[PLACE + j] = float_to_bits(low), (j << SIZE_BITS) + size
+    count, largest = lanes if size > 1 else 0, size
     while count > 0:
-        parents, start, width = queue[start:], FOLLOWING - start, 0.5 * width
+        width *= 0.5
+        largest = halve(queue, count, width, lanes, largest)
+        count = sift(queue, count, width, lanes, wanted, u)
         for i in range(count):
-            key, low = uint64(parents[KEY + i]), bits_to_float(parents[LOW + i])
-            left, right = subkey(key, LEFT_KEY), subkey(key, RIGHT_KEY)
-            queue[LEFT + i], queue[RIGHT + i] = int(left), int(right)
-            queue[LEFT_U + i] = float_to_bits(low + width * uniform(left))
-            queue[RIGHT_U + i] = float_to_bits((low + width) + width * uniform(right))
-        for i in range(count):
-            queue[BELOW + i] = heads(uint64(parents[KEY + i]), parents[SIZE + i])
-        top = start
-        for i in range(count):
-            low, first, size = bits_to_float(parents[LOW + i]), parents[FIRST + i], parents[SIZE + i]
-            below, left_key, right_key = queue[BELOW + i], queue[LEFT + i], queue[RIGHT + i]
-            if width < 1e-15 and cannot_halve(low, low + 2.0 * width):
-                for j in range(first, first + size):
-                    u[j] = low + 2.0 * width * uniform(uint64(parents[KEY + i]))
-                continue
-            # Place each half's variate as if it were alone there. If not, it is overwritten later.
-            u[uint64(first)], u[uint64(first + size - 1)] = (
-                bits_to_float(queue[LEFT_U + i]),
-                bits_to_float(queue[RIGHT_U + i]),
+            half = uint64(queue[KEPT + i])
+            queue[KEY + i], queue[LOW + i] = (
+                queue[uint64(HALF_KEY) + half],
+                queue[uint64(HALF_LOW) + half],
             )
-            top = put_half(queue, top, left_key, low, first, below)
-            top = put_half(queue, top, right_key, low + width, first + below, size - below)
-        count = top - start
+            queue[PLACE + i] = queue[uint64(HALF_PLACE) + half]
+
+
+def draw_small(
+    key: uint64, start: int, lanes: int, n: int, ranks: int, queue: Queue, u: OutFloats
+) -> None:
+    """Write the first `ranks` variates of `lanes` replicates, rank by rank. lanes·n ≤ LONGEST."""
+    for j in range(lanes):
+        queue[KEY + j] = int(subkey(subkey(key, start + j), LEFT_KEY))
+    expand(lanes, 0.0, 1.0, n, ranks * lanes, queue, u)
 
 
 def run_count(n: int) -> int:
@@ -85,7 +129,8 @@ def draw_run(replicate: uint64, n: int, run: int, queue: Queue, u: OutFloats) ->
             size - below if run & bit else below,
         )
         bit >>= 1
-    expand(key, float(run) / runs, 1.0 / runs, queue, u[:size])
+    queue[KEY] = int(key)
+    expand(1, float(run) / runs, 1.0 / runs, size, size, queue, u)
     return size
 
 

@@ -343,6 +343,12 @@ def search_batch(search: Search, table: Quantiles, frames: OutMatrix, halves: Ha
         depth -= int(depth > 0 and waiting[depth] == 0)
 
 
+@inline
+def windowed(value: float, low: float, high: float) -> float:
+    """Return a statistic as it is between `low` and `high`, and as infinite beyond them."""
+    return inf if value > high else value if value >= low else -inf
+
+
 @kernel
 def fill_statistics(
     method: Method,
@@ -376,5 +382,4 @@ def fill_statistics(
         plant(search, table, key, start + number * batch, frames[1])
         search_batch(search, table, frames, halves)
         for i in range(len(best)):
-            value = unpack_statistic(best[i])
-            best[i] = inf if bars[i] == inf or value > high else value if value >= low else -inf
+            best[i] = inf if bars[i] == inf else windowed(unpack_statistic(best[i]), low, high)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
+from fasthc.simulation import tables
 
 from ..baselines import tuned_replicates, tuned_statistic
 from ..ranks import on_two_ranks
@@ -22,7 +23,11 @@ def sparse(n, **options):
 
 
 def run(model, method="hc", *, replicates, **options):
-    return lambda: simulate(model, method, replicates=replicates, **{"rng": 0, "workers": 1, **options})
+    def call():
+        tables._mixture_table.cache_clear()  # Every call pays for its model's table.
+        simulate(model, method, replicates=replicates, **{"rng": 0, "workers": 1, **options})
+
+    return call
 
 
 def against_tuned(name, model, replicates, target=None):
@@ -81,10 +86,15 @@ def two_ranks():
 
 LAPLACE = DistributionMixture(N, stats.laplace(), stats.laplace(4.0), 0.004)
 CASES = [
-    against_tuned("null, n = 10", NormalMixture(10), 100_000),
+    against_tuned("null, n = 2", NormalMixture(2), 100_000, 1),
+    against_tuned("null, n = 10", NormalMixture(10), 10),
+    against_tuned("null, n = 10", NormalMixture(10), 100_000, 1),
+    against_tuned("null, n = 50", NormalMixture(50), 100_000, 1),
     against_tuned("null, n = 100", NormalMixture(100), 100_000, 1.5),
     against_tuned("null, n = 10⁴", NormalMixture(N), 10_000, 25),
     against_tuned("null, n = 10⁶", NormalMixture(10**6), 10_000, 500),
+    against_tuned("mixture, n = 10", sparse(10), 10),
+    against_tuned("mixture, n = 10", sparse(10), 100_000, 1),
     against_tuned("mixture, n = 100", sparse(100), 100_000),
     against_tuned("mixture, n = 10⁴", sparse(N), 10),
     against_tuned("mixture, n = 10⁴", sparse(N), 10_000, 18),

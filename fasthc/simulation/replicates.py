@@ -9,7 +9,7 @@ from .._checks import check_count
 from ..jobs import ranks
 from ..jobs.driver import Driver
 from .models import KernelMixture, MixtureModel
-from .sampler import LIKELIHOOD_RATIO, Floats, Model, Sampler, Score, check_statistics
+from .sampler import LIKELIHOOD_RATIO, Floats, Model, Sampler, Score, check_statistics, grain_of
 
 
 class Simulation:
@@ -46,6 +46,7 @@ class Simulation:
             "replicates",
             lambda first, last: sampler.draw(self.start + first, self.start + last).T,
             (self.replicates, len(self.statistics)),
+            grain=grain_of(self.model, self.statistics),
         )
         return rows.T
 

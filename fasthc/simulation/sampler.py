@@ -1,15 +1,18 @@
 """The statistics of any span of a model's replicates, each a function of the seed and its number."""
 
+import functools
+import math
 import numbers
 import threading
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
-from ..kernels import samples, tree
+from ..kernels import few, samples, tree
+from ..kernels.compiler import unchecked
 from ..kernels.methods import Method
 from ..kernels.tangents import shape_of
 from . import tables
@@ -23,6 +26,8 @@ Statistic = Method | str | Score  # The only string is LIKELIHOOD_RATIO.
 LIKELIHOOD_RATIO = "likelihood_ratio"
 MAX_WHOLE = 10**7  # The largest sample that is drawn whole.
 BLOCK = 1 << 15  # Variates of whole samples drawn at once.
+GRAIN = 0.5e-3  # Seconds of work that are not worth a thread.
+NUMBERS = (float, int, np.bool_, numbers.Real)  # The last is slow to test.
 _local = threading.local()
 
 
@@ -53,6 +58,14 @@ def statistic_names(method: Any) -> list[str]:
     ]
 
 
+def grain_of(model: Model, statistics: Sequence[Statistic]) -> int:
+    """Return how many replicates take roughly GRAIN; 1 where a user's function may be slow."""
+    if not isinstance(model, MixtureModel) or any(map(callable, statistics)):
+        return 1
+    search, whole = 2e-8 * math.log(model.n + 1) ** 2, 1e-8 * model.n
+    return math.ceil(GRAIN / sum([search if isinstance(each, Method) else whole for each in statistics]))
+
+
 class Sampler:
     """One model's replicates. Any number of threads may draw from it at once.
 
@@ -75,54 +88,58 @@ class Sampler:
         elif any(each != LIKELIHOOD_RATIO for each in statistics):
             self._table = tables.UNIFORM if null else tables.pvalue_table(model)
 
-    def draw(self, start: int, stop: int, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Floats:
+    def draw(
+        self, start: int, stop: int, low: Floats | None = None, high: Floats | None = None
+    ) -> Floats:
         """Return a row for each statistic, and a column for each replicate from `start` up to `stop`.
 
-        Values under `low` come back as −∞ and those over `high` as +∞, which is quicker. Each bound
-        is one number, or one for each statistic.
+        With a `low` and a `high` for each statistic, values beyond them come back infinite, which is
+        quicker.
         """
-        out = np.empty((len(self._statistics), stop - start))
-        limits = np.empty((2, len(out)))
-        limits[0], limits[1] = low, high
-        if not isinstance(self._model, MixtureModel):
-            self._score_drawn(self._model, start, out)
-        else:
-            for each, row, *window in zip(self._statistics, out, *limits.tolist(), strict=True):
-                if isinstance(each, Method):
-                    self._search(each, self._model.n, start, window, row)
-                elif each == LIKELIHOOD_RATIO:
-                    self._sum_ratios(self._model.n, start, row)
-            if any(map(callable, self._statistics)):
-                self._score_expanded(self._model.n, start, out)
-        for each, row, least, most in zip(self._statistics, out, *limits, strict=True):
-            if not (isinstance(each, Method) and isinstance(self._model, MixtureModel)):
-                row[row < least], row[row > most] = -np.inf, np.inf
+        model, out = self._model, np.empty((len(self._statistics), stop - start))
+        if not isinstance(model, MixtureModel):
+            self._score_drawn(model, start, out)
+        elif any(map(callable, self._statistics)):
+            self._score_expanded(model.n, start, out)
+        for i, each in enumerate(self._statistics):
+            row, window = out[i], (-np.inf, np.inf) if low is None or high is None else (low[i], high[i])
+            if isinstance(model, MixtureModel) and isinstance(each, Method):
+                self._maximise(each, model.n, start, window, row)
+                continue
+            if isinstance(model, MixtureModel) and each == LIKELIHOOD_RATIO:
+                self._sum_ratios(model.n, start, row)
+            if low is not None:
+                row[row < window[0]], row[row > window[1]] = -np.inf, np.inf
         return out
 
-    def _search(self, method: Method, n: int, start: int, window: list[float], out: Floats) -> None:
-        """Fill in a statistic without drawing the samples."""
-        shape, (low, high) = shape_of(method.formula), window
-        tree.fill_statistics(
-            method, shape, n, low, high, self._table, self._key, start, *_scratch(), out
-        )
+    def _maximise(
+        self, method: Method, n: int, start: int, window: tuple[float, float], out: Floats
+    ) -> None:
+        """Fill in one of fasthc's statistics."""
+        job, scratch = (n, *window, self._table, self._key, start), _scratch()
+        if few.is_quicker(method, n, window[0], self._table):
+            _code(few.fill_statistics)(method, *job, scratch.queue, scratch.spare, out)
+        else:
+            shape = shape_of(method.formula)
+            _code(tree.fill_statistics)(method, shape, *job, scratch.frames, scratch.halves, out)
 
     def _sum_ratios(self, n: int, start: int, out: Floats) -> None:
         """Fill in the oracle's statistic."""
         if self._ratios is None:  # The model has no signals.
             out[:] = 0.0
             return
-        queue, spare = np.empty(samples.QUEUE_SIZE, np.int64), np.empty((3, samples.LONGEST))
-        samples.fill_ratios(*self._ratios, float(not self._null), n, self._key, start, queue, spare, out)
+        tilt, (queue, spare, *_) = float(not self._null), _scratch()
+        _code(samples.fill_ratios)(*self._ratios, tilt, n, self._key, start, queue, spare, out)
 
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
         """Fill in a user's statistics. Each gets a sample of its own, to keep or to spoil."""
-        queue, rows = np.empty(samples.QUEUE_SIZE, np.int64), max(1, BLOCK // n)
+        queue, rows = _scratch().queue, max(1, BLOCK // n)
         for first in range(0, out.shape[1], rows):
             block = np.empty((min(rows, out.shape[1] - first), n))
-            samples.fill_samples(self._table, self._key, start + first, queue, block)
+            _code(samples.fill_samples)(self._table, self._key, start + first, queue, block)
             for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
                 if callable(each):
-                    row[:] = [_score(each, p) for p in block.copy()]
+                    row[:] = _scores(each, block.copy())
 
     def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
         """Fill in the statistics of the samples that a user's function draws."""
@@ -136,7 +153,7 @@ class Sampler:
                 if isinstance(each, Method):
                     out[i, column] = statistic(p, names[each], alpha0=each.alpha0)
                 elif callable(each):
-                    out[i, column] = _score(each, np.sort(p))
+                    out[i, column] = _scores(each, [np.sort(p)])[0]
 
 
 def _name_of(method: Method) -> str:
@@ -159,19 +176,36 @@ def _check_sample(sample: ArrayLike, replicate: int) -> Floats:
     return p.astype(np.float64, copy=False)
 
 
-def _score(score: Score, p: Floats) -> float:
-    value = score(p)
-    if not isinstance(value, float | numbers.Real | np.bool_) or value != value:
-        raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
-    return value
+def _scores(score: Score, samples: Iterable[Floats]) -> list[float]:
+    values = list(map(score, samples))
+    for value in values:
+        if not isinstance(value, NUMBERS) or value != value:
+            raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
+    return values
 
 
-def _scratch() -> tuple[Floats, NDArray[np.uint32]]:
-    """Return this thread's memory for the search. Keeping it saves page faults."""
+@functools.cache
+def _code(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a kernel without Numba's check of its records, which costs 20 ms on first use."""
+    return unchecked(kernel, "float64")
+
+
+class Scratch(NamedTuple):
+    """The kernels' memory."""
+
+    queue: NDArray[np.int64]
+    spare: Floats
+    frames: Floats
+    halves: NDArray[np.uint32]
+
+
+def _scratch() -> Scratch:
+    """Return this thread's own. Keeping it saves page faults."""
     if not hasattr(_local, "scratch"):
-        rows = tree.FRAMES + 1
-        _local.scratch = (
-            np.empty((rows, tree.FRAME_SIZE)),
-            np.empty((rows, 2 * tree.CHUNK + 1), np.uint32),
+        _local.scratch = Scratch(
+            np.empty(samples.QUEUE_SIZE, np.int64),
+            np.empty((few.SPARE_ROWS, samples.LONGEST)),
+            np.empty((tree.FRAMES + 1, tree.FRAME_SIZE)),
+            np.empty((tree.FRAMES + 1, 2 * tree.CHUNK + 1), np.uint32),
         )
     return _local.scratch

@@ -1,5 +1,7 @@
 """Tables that turn the sampler's uniform variates into a model's p-values or likelihood ratios."""
 
+import functools
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,6 +39,7 @@ def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles
     return plus, _mixture_table(model.n, drawn, oracle._replace(shift=-oracle.shift))
 
 
+@functools.lru_cache(maxsize=8)  # A table costs as much as a hundred replicates or more.
 def _mixture_table(n: int, mixture: Mixture, oracle: Mixture) -> Quantiles:
     fit = Fit(float(n), mixture.epsilon, 1.0, 5e-324)
     points, pieces = np.empty((3, POINTS)), np.empty((MOST_PIECES, PIECE_SIZE))

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
-from fasthc.kernels import tangents
+from fasthc.kernels import few, tangents
 from fasthc.simulation.sampler import Sampler, check_statistics
 
 MODELS = {
@@ -21,6 +21,11 @@ MODELS = {
     "chi2": lambda n: ChiSquareMixture(n, 5, 0.05, 6.0),
     "cauchy": lambda n: DistributionMixture(n, stats.cauchy(), stats.cauchy(3.0, 0.2), 0.1),
 }
+
+
+def search_by_ceilings(monkeypatch):
+    monkeypatch.setattr(few, "FEW", 0)
+    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: tangents.UNKNOWN)
 
 
 def whole_samples(model, replicates, seed):
@@ -48,7 +53,7 @@ def test_the_search_finds_the_maximum_of_the_whole_sample(name, n, replicates):
 
 
 @pytest.mark.parametrize("name", ["null", "sparse", "dense", "wrong side", "narrow", "chi2"])
-@pytest.mark.parametrize("n", [30, 10**4, 10**9])
+@pytest.mark.parametrize("n", [9, 30, 10**4, 10**9])
 def test_a_window_changes_nothing_inside_it(name, n):
     sampler = Sampler(MODELS[name](n), check_statistics(naive.METHODS, 0.5, n), 5)
     values = sampler.draw(0, 101)
@@ -67,16 +72,28 @@ def test_tangents_and_the_dkw_bound_lose_nothing(name, n, replicates, monkeypatc
     pairs = [(method, alpha0) for method in naive.METHODS for alpha0 in (0.2, 1.0)]
     sampler = Sampler(MODELS[name](n), check_statistics(*zip(*pairs, strict=True), n), 7)
     quick = sampler.draw(0, replicates)
-    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: tangents.UNKNOWN)
+    search_by_ceilings(monkeypatch)
     for pair, row, slow in zip(pairs, quick, sampler.draw(0, replicates), strict=True):
         np.testing.assert_allclose(row, slow, rtol=1e-12, atol=1e-290, err_msg=str(pair))
+
+
+@pytest.mark.parametrize("model", [*MODELS.values(), lambda n: NormalMixture(n, 0.5, 50.0)])
+@pytest.mark.parametrize("n", [1, 2, 3, 11, 65, few.FEW])
+def test_small_samples_drawn_whole_give_the_bits_of_the_search(model, n, monkeypatch):
+    pairs = [(m, a) for m in naive.METHODS for a in (0.05, 0.5, 1.0) if n > 1 or "2008" not in m]
+    sampler = Sampler(model(n), check_statistics(*zip(*pairs, strict=True), n), 9)
+    found = []
+    for whole in True, False:
+        monkeypatch.setattr(few, "is_quicker", lambda *_, whole=whole: whole)
+        found.append(sampler.draw(5, 5 + 300))
+    np.testing.assert_array_equal(*found)
 
 
 @pytest.mark.parametrize("method", ["hc", "cscshm1", "cscshm2"])
 def test_statistics_on_the_edge_of_overflow(method, monkeypatch):
     sampler = Sampler(NormalMixture(140, 0.08, 51.0), check_statistics(method, 0.5, 140), 1)
     quick = sampler.draw(0, 500)
-    monkeypatch.setattr("fasthc.simulation.sampler.shape_of", lambda formula: tangents.UNKNOWN)
+    search_by_ceilings(monkeypatch)
     assert np.sum((quick > 1e300) & (quick < np.inf)) > 20
     np.testing.assert_allclose(quick, sampler.draw(0, 500), rtol=1e-12)
 
