@@ -32,7 +32,11 @@ def check_number(name: str, value: Any, low: float, high: float, ends: str = "[]
         value = value.item()
     if not isinstance(value, numbers.Real) or isinstance(value, bool):
         raise TypeError(f"{name} = {value!r} is not a number")
-    if not _inside(number := float(value), low, high, ends):
+    try:
+        number = float(value)
+    except OverflowError:
+        raise ValueError(f"{name} is beyond the range of a double") from None
+    if not _inside(number, low, high, ends):
         raise ValueError(f"{name} = {value} is outside {ends[0]}{low:g}, {high:g}{ends[1]}")
     return number
 

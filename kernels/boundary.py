@@ -3,8 +3,8 @@
 from math import exp, inf, log, log1p, sqrt
 
 from .compiler import OutFloats, OutMatrix, inline, kernel
-from .methods import Method, last_rank, objective
-from .packed import LOG_TINY, NEAR_ONE
+from .methods import Method, last_rank, objective, packed_cut
+from .packed import LOG_TINY, NEAR_ONE, unpack_p
 from .panels import BOUND, CERTAIN, FRESH, HINT, RANK, STATE, lay_out, size_of
 from .quadrature import NODES
 from .roots import advance, new_root, squash
@@ -13,7 +13,7 @@ from .roots import advance, new_root, squash
 @inline
 def cut_of(method: Method, n: int) -> float:
     """Return the p-value up to which a method skips ranks."""
-    return 1.0 / n if method.plus else 0.0
+    return unpack_p(packed_cut(method, n))
 
 
 @inline

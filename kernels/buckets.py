@@ -1,17 +1,18 @@
-"""The passes over a row of scores: read their keys, count them into buckets, and find them again."""
+"""The passes over a row of scores: read their keys, and count them into buckets."""
 
 from typing import NamedTuple
 
 from numpy import float64, int32, int64, uint32, uint64
 
-from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline
-from .grid import Grid, bit_length, bucket_at, code_from, code_of
+from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline, shift_down
+from .grid import Grid, bit_length, bucket_at, bucket_of, code_from, code_of
 from .search import Counts, ordered
 from .tails import P, Scale, key_limits, key_of
 
 CHUNK = 256  # Keys handled at a time: they stay in the first-level cache.
-LANES = 128  # Masks that `sift` builds at a time. Each has a bit for 32 scores.
-BLOCK = 32 * LANES
+LANES = CHUNK // 2
+SPAN = 64 * CHUNK  # Scores placed before they are counted. Memory is slow to read in shorter bursts.
+NO_HINT = 0x7FFF
 BEYOND = 0x7FF8 << 48  # The bits of a NaN, which are greater than those of any key.
 
 
@@ -23,21 +24,19 @@ class Row(NamedTuple):
     length: int
 
 
-class Windows(NamedTuple):
-    """Three ranges of codes, each by its first and its last."""
+class Tallies(NamedTuple):
+    """What counting leaves of a row."""
 
-    first0: int
-    last0: int
-    first1: int
-    last1: int
-    first2: int
-    last2: int
+    places: Counts  # Scratch for a SPAN.
+    below: Counts  # How many keys lie below each bucket.
+    cursors: Counts  # Scratch for each bucket.
+    hints: Counts  # Roughly the bucket of each score. If those do not fit, the least of each CHUNK.
 
 
 @inline
 def key_at(x: Vector, row: Row, scale: Scale, i: int) -> float:
     """Return the key of a row's score number `i`."""
-    return key_of(scale, float64(x[row.start + i * row.step]))
+    return key_of(scale, float64(x[uint64(row.start + i * row.step)]))
 
 
 @inline
@@ -75,7 +74,7 @@ def drop_nan(scale: Scale, keys: OutFloats) -> int:
 def load(x: Vector, row: Row, offset: int, scale: Scale, keys: OutFloats) -> int:
     """Fill `keys` from `offset` in `row`, without NaN. Return their number; −1 if one is invalid."""
     keys = keys[: row.length - offset]
-    clean = read_keys(x, Row(row.start + offset * row.step, row.step, len(keys)), scale, keys)
+    clean = read_keys(x, part_of(row, offset, len(keys)), scale, keys)
     return len(keys) if clean else drop_nan(scale, keys)
 
 
@@ -85,145 +84,129 @@ def as_keys(scale: Scale) -> Scale:
     return scale if scale.two_sided else Scale(scale.kind, 1.0, False, scale.df)
 
 
-@inline
-def score_code(scale: Scale, grid: Grid, score: float, plain: bool) -> int32:
-    """Return a score's code. `plain` promises a p-value and no offset, which halves the work."""
-    if plain:
-        return int32(float_to_bits(score + 0.0) >> 32)
-    return code_of(grid.direction, grid.offset, key_of(scale, score))
-
-
 def place(scores: Vector, scale: Scale, grid: Grid, places: Counts) -> None:
     """Write the bucket of each score."""
-    if scale.kind == P and grid.offset == 0.0:
+    if scale.kind == P and grid.offset == 0.0:  # Half the work of the general case.
         for i in range(len(scores)):
-            places[i] = bucket_at(grid, score_code(scale, grid, float64(scores[i]), True))
+            places[i] = bucket_at(grid, code_of(1.0, 0.0, float64(scores[i])))
     else:
         for i in range(len(scores)):
-            places[i] = bucket_at(grid, score_code(scale, grid, float64(scores[i]), False))
+            places[i] = bucket_of(grid, key_of(scale, float64(scores[i])))
 
 
 @inline
-def tally(places: Counts, counts: Counts, change: int) -> None:
-    """Add `change` to the count of each place."""
+def part_of(row: Row, offset: int, most: int) -> Row:
+    """Return up to `most` scores of a row, from `offset` on."""
+    return Row(row.start + offset * row.step, row.step, min(most, row.length - offset))
+
+
+@inline
+def place_part(x: Vector, part: Row, scale: Scale, grid: Grid, keys: OutFloats, places: Counts) -> None:
+    """Write the buckets of part of a row. `keys` is scratch."""
+    if part.step == 1:
+        place(x[part.start :][: part.length], scale, grid, places)
+    else:
+        for i in range(part.length):
+            keys[i] = x[uint64(part.start + i * part.step)]
+        place(keys[: part.length], scale, grid, places)
+
+
+@inline
+def hint_shift(grid: Grid) -> int:
+    """Return how many bits a bucket's number loses to become a hint, which is below NO_HINT."""
+    return max(bit_length(grid.size + (grid.size >> 14)) - 15, 0)
+
+
+@inline
+def write_hints(places: Counts, size: int, grid: Grid, hints: Counts) -> None:
+    """Note roughly where a chunk's `size` scores went. Word i holds scores i and LANES + i."""
+    shift, padding = int32(hint_shift(grid)), places[size:CHUNK]
+    for i in range(len(padding)):
+        padding[i] = NO_HINT << shift
+    for i in range(LANES):
+        hints[i] = shift_down(places[i], shift) | int32(shift_down(places[LANES + i], shift) << 16)
+
+
+@inline
+def whole_chunks(length: int) -> int:
+    """Round a length up to a multiple of CHUNK."""
+    return (length + CHUNK - 1) & -CHUNK
+
+
+@inline
+def holds_row(hints: Counts, row: Row) -> bool:
+    """Tell whether there is room to keep the hints of a whole row."""
+    return whole_chunks(row.length) <= 2 * len(hints)
+
+
+@inline
+def tally(places: Counts, counts: Counts) -> None:
+    """Add to the count of each place."""
     for i in range(len(places) >> 2):
         a, b, c, d = places[4 * i], places[4 * i + 1], places[4 * i + 2], places[4 * i + 3]
-        counts[uint32(a)] += change
-        counts[uint32(b)] += change
-        counts[uint32(c)] += change
-        counts[uint32(d)] += change
+        counts[uint32(a)] += 1
+        counts[uint32(b)] += 1
+        counts[uint32(c)] += 1
+        counts[uint32(d)] += 1
     for i in range(len(places) & ~3, len(places)):
-        counts[uint32(places[i])] += change
+        counts[uint32(places[i])] += 1
+
+
+@inline
+def least_of(places: Counts) -> int32:
+    """Return the least place."""
+    least = places[0]
+    for i in range(len(places)):
+        least = min(least, places[i])
+    return least
+
+
+@inline
+def uncount_nan(scale: Scale, keys: OutFloats, places: Counts, counts: Counts) -> bool:
+    """Take NaN out of the first and the last count. Return whether the other keys are valid."""
+    low, high = key_limits(scale)
+    invalid = missing = missing_first = 0
+    for i in range(len(keys)):
+        key = keys[i]
+        invalid += (key < low) | (key > high)
+        missing += key != key
+        missing_first += (key != key) & (places[i] == 0)
+    counts[0] -= missing_first
+    counts[len(counts) - 1] -= missing - missing_first
+    return invalid == 0
 
 
 def count_buckets(
-    x: Vector, row: Row, scale: Scale, grid: Grid, keys: OutFloats, places: Counts, below: Counts
+    x: Vector, row: Row, scale: Scale, grid: Grid, keys: OutFloats, tallies: Tallies
 ) -> int:
-    """Write how many keys lie below each bucket. Return their number, or −1 if one is invalid.
+    """Fill in `tallies`. Return the number of keys, or −1 if one is invalid.
 
-    NaN and invalid keys land in the first or the last bucket, so only a chunk that adds to those
+    NaN and invalid keys land in the first or the last bucket, so only a span that adds to those
     needs a check.
     """
-    for bucket in range(len(below)):
+    places, below, hints = tallies.places, tallies.below, tallies.hints
+    for bucket in range(grid.size + 1):
         below[bucket] = 0
-    counts, direct = below[1:], row.step == 1
-    for offset in range(0, row.length, CHUNK):
-        size, outer = min(CHUNK, row.length - offset), counts[0] + counts[grid.size - 1]
-        if direct:
-            place(x[row.start + offset :][:size], scale, grid, places)
-            tally(places[:size], counts, 1)
-            if counts[0] + counts[grid.size - 1] == outer:
-                continue
-        loaded = load(x, row, offset, scale, keys)
-        if loaded < 0:
-            return -1
-        if direct and loaded < size:
-            tally(places[:size], counts, -1)
-            direct = False
-        if not direct:
-            place(keys[:loaded], as_keys(scale), grid, places)
-            tally(places[:loaded], counts, 1)
+    counts = below[1 : grid.size + 1]
+    for offset in range(0, row.length, SPAN):
+        part, outer = part_of(row, offset, SPAN), counts[0] + counts[grid.size - 1]
+        place_part(x, part, scale, grid, keys, places)
+        tally(places[: part.length], counts)
+        for start in range(0, part.length, CHUNK):
+            chunk, at = part_of(part, start, CHUNK), offset + start
+            if counts[0] + counts[grid.size - 1] > outer:
+                clean = read_keys(x, chunk, scale, keys[: chunk.length])
+                if not (clean or uncount_nan(scale, keys[: chunk.length], places[start:], counts)):
+                    return -1
+            if holds_row(hints, row):
+                write_hints(places[start:], chunk.length, grid, hints[at >> 1 :])
+            else:
+                hints[at // CHUNK] = least_of(places[start:][: chunk.length])
     total = 0
     for bucket in range(len(counts)):
         total += counts[bucket]
         counts[bucket] = total
     return total
-
-
-@inline
-def within(code: int32, first: int, last: int) -> bool:
-    """Tell by one comparison whether a code lies in a range."""
-    return bool(uint32(code - int32(first)) <= uint32(last - first))
-
-
-@inline
-def mark(scores: Vector, scale: Scale, grid: Grid, w: Windows, plain: bool, masks: Counts) -> None:
-    """Set bit r of mask i if the code of score number LANES·r + i lies in a window."""
-    for i in range(LANES):
-        masks[i] = 0
-    for start in range(0, len(scores), LANES):
-        line, bit = scores[start : start + LANES], int32(1 << (start // LANES))
-        for i in range(len(line)):
-            code = score_code(scale, grid, float64(line[i]), plain)
-            inside = within(code, w.first0, w.last0) | within(code, w.first1, w.last1)
-            masks[i] |= bit if inside | within(code, w.first2, w.last2) else int32(0)
-
-
-def sift(
-    scores: Vector, scale: Scale, grid: Grid, windows: Windows, ints: Counts, out: OutFloats
-) -> int:
-    """Copy the keys of up to BLOCK scores that lie in the windows, and return their number.
-
-    The comparisons vectorise, and only the bits that they set cost a scalar step, with no branch.
-    """
-    masks, lanes = ints[:LANES], ints[LANES : 2 * LANES]
-    if scale.kind == P and grid.offset == 0.0:
-        mark(scores, scale, grid, windows, True, masks)
-    else:
-        mark(scores, scale, grid, windows, False, masks)
-    count = pending = 0
-    for i in range(LANES):
-        lanes[uint64(pending)] = i
-        pending += masks[i] != 0
-    while pending:
-        turn, pending = pending, 0
-        for i in range(turn):
-            lane = uint32(lanes[i])
-            mask = int(uint32(masks[lane]))
-            top = bit_length(mask) - 1
-            out[uint64(count + i)] = key_of(scale, float64(scores[uint64(LANES * top + int(lane))]))
-            masks[lane] = int32(mask ^ (1 << top))
-            lanes[uint64(pending)] = lane
-            pending += mask != 1 << top
-        count += turn
-    return count
-
-
-def gather(
-    x: Vector, row: Row, scale: Scale, grid: Grid, windows: Windows, ints: Counts, floats: OutFloats
-) -> None:
-    """Copy the keys of each bucket whose cursor is not 0 to that position of `floats`.
-
-    Those buckets lie within the `windows`. The cursors follow CHUNK of scratch in `ints`, and
-    `floats` starts with 2·BLOCK of scratch.
-    """
-    keys, copy, cursors = floats[:BLOCK], floats[BLOCK : 2 * BLOCK], ints[CHUNK:]
-    for offset in range(0, row.length, BLOCK):
-        if row.step == 1:
-            size = min(BLOCK, row.length - offset)
-            size = sift(x[row.start + offset :][:size], scale, grid, windows, ints, keys)
-        else:
-            size = sift(
-                copy[: load(x, row, offset, scale, copy)], as_keys(scale), grid, windows, ints, keys
-            )
-        for start in range(0, size, CHUNK):
-            found = keys[start : min(start + CHUNK, size)]
-            place(found, as_keys(scale), grid, ints)
-            for i in range(len(found)):  # A key that is not wanted lands on one already read.
-                key, bucket = found[i], uint32(ints[i])
-                cursor = cursors[bucket] * (key == key)
-                floats[uint32(cursor)] = key
-                cursors[bucket] += cursor != 0
 
 
 def extent(
@@ -235,7 +218,9 @@ def extent(
     for offset in range(0, row.length, CHUNK):
         size = load(x, row, offset, scale, keys)
         for i in range(size):  # In one loop with the minima, this would become a branch.
-            inside = within(code_of(grid.direction, grid.offset, keys[i]), first, last)
+            inside = uint32(code_of(grid.direction, grid.offset, keys[i]) - int32(first)) <= uint32(
+                last - first
+            )
             keys[i] = keys[i] + 0.0 if inside else bits_to_float(BEYOND)
         for i in range(size):
             bits = ordered(float_to_bits(keys[i]))

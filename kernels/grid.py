@@ -3,9 +3,9 @@
 from math import exp, sqrt
 from typing import NamedTuple
 
-from numpy import int32
+from numpy import int32, uint64
 
-from .compiler import bits_to_float, float_to_bits, inline
+from .compiler import bits_to_float, float_to_bits, inline, shift_down
 from .tails import CHI2, NEGLOG10P, P, Scale, T, Z
 
 
@@ -28,7 +28,9 @@ class Grid(NamedTuple):
 @inline
 def code_of(direction: float, offset: float, key: float) -> int32:
     """Return 32 bits that rise with the key. Each step is cast back, to keep vector lanes narrow."""
-    top = int32(float_to_bits(direction * key + offset) >> 32)
+    top = int32(
+        uint64(float_to_bits(direction * key + offset)) >> uint64(32)
+    )  # AVX2 has no signed shift.
     return int32(top ^ int32(-1 if direction < 0.0 else 0))
 
 
@@ -50,7 +52,7 @@ def bucket_at(grid: Grid, code: int32) -> int32:
     """Return the bucket of a code."""
     code = min(max(code, int32(first_code(grid, 0))), int32(first_code(grid, grid.size - 1)))
     code = int32(code - int32(grid.knee))
-    steps = max(int32(code >> int32(grid.fine & 31)), int32(code >> int32(grid.coarse & 31)))
+    steps = max(shift_down(code, int32(grid.fine)), shift_down(code, int32(grid.coarse)))
     return int32(steps + int32(grid.origin))
 
 

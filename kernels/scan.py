@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from numpy import float64
 
-from .buckets import BLOCK, CHUNK, Row, Windows, count_buckets, extent, gather, key_at, load
+from .buckets import CHUNK, SPAN, Row, Tallies, count_buckets, extent, key_at, load, whole_chunks
 from .compiler import Ints, OutFloats, Vector, inline, kernel
-from .grid import Grid, code_from, grid_between, null_grid
+from .gathering import BLOCK, Windows, gather
+from .grid import Grid, grid_between, null_grid
 from .methods import Method
 from .pruning import KEPT, RUN, Runs, prune_buckets, prune_sorted, rank_at, runs_in
 from .search import (
@@ -29,6 +30,7 @@ from .tiles import LANES, WIDEST, tile_maxima
 
 # What stands in place of the number of values when there is no result; −1 if a score is invalid.
 UNSORTED, CROWDED = -2, -3
+MOST_HINTS = 1 << 21  # Of two bytes each. Those of a longer row are made again, a block at a time.
 MOST_TIES = 12  # Buckets that are checked for ties one by one, at a pass each.
 
 
@@ -42,13 +44,13 @@ class Order(NamedTuple):
 @inline
 def most_buckets(length: int) -> int:
     """Return how many buckets repay their cost on `length` scores."""
-    return min(int(40.0 * sqrt(length)), 64 + (length >> 1), 80_000 + (length >> 12))
+    return min(int(40.0 * sqrt(length)), 64 + (length >> 1), 74_000 + (length >> 12))
 
 
 @inline
 def most_runs(length: int) -> int:
     """Return how many runs may be pruned at once."""
-    return 256 + max(min(most_buckets(length) // 4, 17_000), int(sqrt(length)))
+    return 256 + max(min(most_buckets(length) // 4, 15_500), int(sqrt(length)))
 
 
 @inline
@@ -57,14 +59,30 @@ def room_for(length: int) -> int:
     return max(length // 100, min(length >> 2, 1 << 16), min(length, 4096))
 
 
+@inline
+def tally_sizes(length: int) -> tuple[int, int, int]:
+    """Return the lengths of the places, of the counts or the cursors, and of the hints of a row."""
+    padded = whole_chunks(max(length, 2 * PADDED))
+    hints = padded >> 1 if length <= MOST_HINTS else padded // CHUNK
+    return min(padded, SPAN), whole_chunks(most_buckets(length) + 1), hints
+
+
+@inline
+def tallies_in(ints: Counts, length: int) -> Tallies:
+    """Share out scratch for a row. The hints take all that is left."""
+    span, buckets, _ = tally_sizes(length)
+    return Tallies(ints, ints[span:], ints[span + buckets :], ints[span + 2 * buckets :])
+
+
 def scratch_sizes(length: int) -> tuple[int, int]:
     """Return the lengths of the float64 and the int32 scratch for rows up to `length`."""
-    runs, keys = most_runs(length), room_for(length) + 2 * BLOCK
-    return max(RUN * runs, KEPT * runs + keys), max(CHUNK + 2 * most_buckets(length) + 1, 2 * PADDED)
+    runs, keys = most_runs(length), room_for(length) + BLOCK
+    span, buckets, hints = tally_sizes(length)
+    return max(RUN * runs, KEPT * runs + max(keys, span)), span + 2 * buckets + hints
 
 
-def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
-    """Cover the listed buckets with three ranges of codes, leaving out the two fullest gaps."""
+def windows_around(alive: OutFloats, below: Counts) -> Windows:
+    """Cover the listed buckets with three ranges, leaving out the two fullest gaps."""
     widest = second = at = second_at = 0
     for i in range(1, len(alive)):
         gap = int(below[int(alive[i])]) - int(below[int(alive[i - 1]) + 1])
@@ -73,14 +91,8 @@ def windows_around(alive: OutFloats, grid: Grid, below: Counts) -> Windows:
         elif gap > second:
             second, second_at = gap, i
     a, b = min(at, second_at), max(at, second_at)
-    return Windows(
-        code_from(grid, int(alive[0])),
-        code_from(grid, int(alive[max(a - 1, 0)]) + 1) - 1,
-        code_from(grid, int(alive[a])),
-        code_from(grid, int(alive[max(b - 1, 0)]) + 1) - 1,
-        code_from(grid, int(alive[b])),
-        code_from(grid, int(alive[len(alive) - 1]) + 1) - 1,
-    )
+    ends = int(alive[max(a - 1, 0)]), int(alive[max(b - 1, 0)]), int(alive[len(alive) - 1])
+    return Windows(int(alive[0]), ends[0], int(alive[a]), ends[1], int(alive[b]), ends[2])
 
 
 @inline
@@ -97,21 +109,27 @@ def in_turn(turn: int, first: int) -> int:
 
 
 def settle_buckets(
-    x: Vector, row: Row, search: Search, grid: Grid, runs: Runs, size: int, ints: Counts, keys: OutFloats
+    x: Vector,
+    row: Row,
+    search: Search,
+    grid: Grid,
+    runs: Runs,
+    size: int,
+    tallies: Tallies,
+    keys: OutFloats,
 ) -> Best:
     """Return the maximum over the labelled buckets, gathering as many at a time as there is room for."""
-    cursors, below, best, stop = ints[CHUNK:], ints[CHUNK + grid.size :], no_best(), 0
+    below, cursors, best, stop = tallies.below, tallies.cursors, no_best(), 0
     while stop < size:
         for bucket in range(grid.size):
             cursors[bucket] = 0
-        start, position = stop, 2 * BLOCK
-        while stop < size and position + held(runs, stop, below) <= 2 * BLOCK + room_for(row.length):
+        start, position = stop, BLOCK
+        while stop < size and position + held(runs, stop, below) <= BLOCK + room_for(row.length):
             cursors[int(runs.labels[stop])] = position
             position += held(runs, stop, below)
             stop += 1
-        gather(
-            x, row, search.scale, grid, windows_around(runs.labels[start:stop], grid, below), ints, keys
-        )
+        windows = windows_around(runs.labels[start:stop], below)
+        gather(x, row, search.scale, grid, windows, tallies, keys)
         first = first_highest(runs.bounds[start:stop])
         for turn in range(stop - start):
             i = start + in_turn(turn, first)
@@ -133,9 +151,10 @@ def maximum(
         return short_maximum(x, row, method, scale, n_tests, floats, ints)
     runs, keys = runs_in(floats, most_runs(row.length)), floats[KEPT * most_runs(row.length) :]
     grid, spent = null_grid(scale, most_buckets(row.length)), 0
+    tallies = tallies_in(ints, row.length)
+    below = tallies.below
     for _ in range(3):
-        below = ints[CHUNK + grid.size : CHUNK + 2 * grid.size + 1]
-        count = count_buckets(x, row, scale, grid, keys[:CHUNK], ints, below)
+        count = count_buckets(x, row, scale, grid, keys, tallies)
         search = new_search(method, scale, count, n_tests)
         if search.last < 1:
             return no_best(), count
@@ -145,7 +164,7 @@ def maximum(
         for i in range(size):
             total, fullest = total + held(runs, i, below), max(fullest, held(runs, i, below))
         if fullest <= room_for(row.length) and total <= max(room_for(row.length), row.length >> 4):
-            return settle_buckets(x, row, search, grid, runs, size, ints, keys), count
+            return settle_buckets(x, row, search, grid, runs, size, tallies, keys), count
         best, low, high, few = no_best(), 0.0, 0.0, size <= MOST_TIES
         highest = first_highest(runs.bounds[:size])
         for turn in range(size if few else 0):  # Buckets this full may hold one value each.

@@ -4,9 +4,9 @@ from math import inf, nan, sqrt
 
 from numpy import int32, uint64
 
-from .buckets import BLOCK, CHUNK, Row, Windows, load, sift, tally
+from .buckets import CHUNK, LANES, Row, load, tally
 from .compiler import Floats, OutFloats, kernel
-from .grid import Grid, code_of
+from .gathering import BLOCK, bit_for, pick
 from .methods import Method
 from .scan import maximum
 from .search import Counts, Search, no_best, sweep
@@ -23,14 +23,18 @@ def copy_pvalues(x: Floats, out: OutFloats) -> int:
 
 
 def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
-    """Copy the values up to `limit` and perhaps the next few; return their number. `ints` has CHUNK."""
+    """Copy the values up to `limit`, and return their number. `ints` has CHUNK."""
     count = 0
-    if 0.0 <= limit < SPARSE:
-        code = int(code_of(1.0, 0.0, limit))
-        scale, grid = Scale(P, 1.0, False, 0.0), Grid(1.0, 0.0, 0, 0, 0, 0, 0)
+    if limit < SPARSE:
         for start in range(0, len(p), BLOCK):
             block = p[start : start + BLOCK]
-            count += sift(block, scale, grid, Windows(0, code, 0, code, 0, code), ints, out[count:])
+            for i in range(LANES):
+                ints[i] = 0
+            for line in range((len(block) + LANES - 1) // LANES):
+                values, bit = block[LANES * line :][:LANES], bit_for(line)
+                for i in range(len(values)):
+                    ints[i] |= bit if values[i] <= limit else int32(0)
+            count += pick(block, Row(0, 1, len(block)), Scale(P, 1.0, False, 0.0), ints, out[count:])
         return count
     for i in range(len(p)):
         out[uint64(count)] = p[i]
@@ -86,7 +90,7 @@ def copy_within_slope(p: Floats, slope: float, least: bool, ints: Counts, out: O
         chunk = p[start : start + CHUNK]
         for i in range(len(chunk)):
             places[i] = int32(chunk[i] * buckets)
-        tally(places[: len(chunk)], counts, 1)
+        tally(places[: len(chunk)], counts)
     rank, limit = 0, -1.0
     for bucket in range(buckets + 1):
         rank += int(counts[bucket])

@@ -1,24 +1,22 @@
 """The curve over ranks whose maximum is the statistic."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_memory, check_method
+from .._checks import check_choice, check_memory
 from .._threads import check_workers, thread_map
-from ..kernels.compiler import specialise
 from ..kernels.curves import SPARE, fill_curves
 from ..kernels.methods import last_rank
-from .maxima import TASK, check_n_tests, find_maxima
+from .maxima import check_n_tests, find_maxima
+from .quick import quick_curve
 from .scores import (
     NAN_POLICIES,
     along,
     as_scores,
     check_scale,
     check_values,
-    is_plain,
     keys_of,
     sorted_head,
     unmasked_nan,
@@ -26,30 +24,6 @@ from .scores import (
 from .statistic import Alpha0, Methods, check_methods, per_method
 
 BATCH = 1 << 16  # Scores sorted at a time: they stay in the cache.
-NO_COUNTS = np.empty(0, np.int64)
-
-
-@functools.lru_cache(maxsize=256, typed=True)
-def _plan(
-    n: int, method: Any, alpha0: Any, kind: Any, alternative: Any, df: Any, nan_policy: Any
-) -> Any:
-    """Check one set of options once, so that a call in a hot loop only looks it up."""
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    checked, scale = check_method(method, alpha0), check_scale(kind, alternative, df)
-    return specialise(fill_curves, "float64"), scale, last_rank(checked, n), (0, *checked, *scale)
-
-
-def _quick_curve(x: Any, *options: Any) -> NDArray[np.float64] | None:
-    """Return the curve of a plain, valid, complete vector with the least overhead; otherwise None."""
-    if not is_plain(x) or not 1 < len(x) <= TASK:
-        return None
-    try:
-        fill, scale, width, arguments = _plan(len(x), *options)
-    except TypeError:  # An option cannot be hashed, or is wrong.
-        return None
-    keys, curve = keys_of(x, scale), np.empty(width)
-    sorted_head(keys, width)
-    return None if fill(keys, len(x), NO_COUNTS, np.empty(SPARE), curve, *arguments) else curve
 
 
 def objective(
@@ -77,7 +51,7 @@ def objective(
     array([1.53, 2.7 , 2.25, 2.92])
     """
     if type(method) is str and axis == -1 and n_tests is None and not presorted and workers == 1:
-        curve = _quick_curve(x, method, alpha0, kind, alternative, df, nan_policy)
+        curve = quick_curve(x, method, alpha0, kind, alternative, df, nan_policy)
         if curve is not None:
             return curve
     methods, scale = check_methods(method, alpha0), check_scale(kind, alternative, df)

@@ -64,15 +64,15 @@ def element(name: str, array: NDArray[Any], flat_index: Any) -> str:
     return f"{name}[{', '.join(map(str, index))}] = {shown}" if index else f"{name} = {shown}"
 
 
-def is_plain(x: Any) -> TypeGuard[Scores]:
-    """Tell whether `x` is a vector that the kernels take as it is."""
-    vector = type(x) is np.ndarray and x.ndim == 1
-    return vector and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101  # Contiguous and aligned.
+def is_plain(x: Any, vector: bool = True) -> TypeGuard[Scores]:
+    """Tell whether the kernels take `x` as it is: floating, contiguous, aligned and perhaps a vector."""
+    shaped = type(x) is np.ndarray and (x.ndim == 1 or not vector)
+    return shaped and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101
 
 
 def as_scores(x: Any, name: str = "x") -> Scores:
     """Return `x` as a float32 or float64 array, not copied if it is one. Masked values become NaN."""
-    if type(x) is np.ndarray and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101 and x.size:
+    if is_plain(x, False) and x.size:
         return x
     try:
         array = np.asarray(x)

@@ -11,6 +11,7 @@ from math import comb
 
 import numpy as np
 
+from ..kernels.boundary import cut_of
 from ..kernels.methods import Method, falls_up_to, last_rank, objective
 from .interpolation import Values
 
@@ -53,7 +54,7 @@ def is_folded(method: Method, n: int, t: float) -> bool:
 
 def folded_sf(method: Method, n: int, t: float, cdf: Callable[[Values], Values] = np.asarray) -> float:
     """Return P(T ≥ t) for p-values with this cdf, following their count from interval to interval."""
-    formula, last, cut = method.formula, last_rank(method, n), 1.0 / n if method.plus else 0.0
+    formula, last, cut = method.formula, last_rank(method, n), cut_of(method, n)
     points = {0.0, cut, 1.0}
     for rank in range(1, last + 1):
         gap = functools.partial(lambda i, p: objective(formula, i, n, p) - t, rank)

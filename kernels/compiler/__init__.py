@@ -13,6 +13,7 @@ from .types import (
     bits_to_float,
     float_to_bits,
     inline,
+    shift_down,
 )
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "float_to_bits",
     "inline",
     "kernel",
+    "shift_down",
     "specialise",
     "unchecked",
 ]

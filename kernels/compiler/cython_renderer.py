@@ -50,6 +50,7 @@ cdef inline {1} types_{0}({2} x) noexcept nogil:
     memcpy(&result, &x, 8)
     return result
 """
+SHIFT = "cdef inline int32 types_shift_down(int32 x, int32 bits) noexcept nogil:\n    return x >> bits\n"
 
 
 def _literal(value: Any) -> str:
@@ -73,6 +74,7 @@ class _Module:
         self.definitions = {
             "types_float_to_bits": REINTERPRET.format("float_to_bits", "int64", "float64"),
             "types_bits_to_float": REINTERPRET.format("bits_to_float", "float64", "int64"),
+            "types_shift_down": SHIFT,
         }
 
     def c_type(self, kind: Kind) -> str:

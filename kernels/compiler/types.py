@@ -75,3 +75,9 @@ def float_to_bits(x: float) -> int:
 def bits_to_float(bits: int) -> float:
     """Reinterpret a signed integer as a double."""
     return np.int64(bits).view(np.float64)
+
+
+@inline
+def shift_down(x: np.int32, bits: np.int32) -> np.int32:
+    """Return ``x >> bits``. Numba's operator would widen a vector's lanes to 64 bits and back."""
+    return np.right_shift(x, bits)

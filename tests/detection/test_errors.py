@@ -156,3 +156,9 @@ def test_a_result_too_large_for_memory_is_refused_at_once(function, value):
 def test_a_sample_too_long_is_refused_at_once():
     with pytest.raises(ValueError, match="4,294,967,296 values, and the limit is"):
         statistic(np.broadcast_to(0.5, 2**32))
+
+
+@pytest.mark.parametrize("name", ["n_tests", "alpha0"])
+def test_an_integer_beyond_any_double_is_named(name):
+    with pytest.raises(ValueError, match=f"{name} is beyond the range"):
+        statistic([0.1, 0.2], **{name: 10**400})

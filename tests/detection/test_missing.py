@@ -113,7 +113,7 @@ def test_a_data_frame_has_a_sample_in_each_row_unless_axis_is_0():
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_memory_map_is_read_in_place(tmp_path, dtype):
-    p = np.random.default_rng(0).random((2, 10**6)).astype(dtype)
+    p = np.random.default_rng(0).random((2, 3 * 10**6)).astype(dtype)
     np.save(tmp_path / "p.npy", p)
     mapped, expected = np.load(tmp_path / "p.npy", mmap_mode="r"), statistic(p)
     assert statistic(mapped[0]) == expected[0]
@@ -123,7 +123,7 @@ def test_a_memory_map_is_read_in_place(tmp_path, dtype):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert_array_equal(found, expected)
-    assert peak < p[0].nbytes * 0.75
+    assert peak < p[0].nbytes * 0.25
 
 
 @pytest.mark.parametrize("n", [5, 200, 700])

@@ -9,6 +9,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
+from fasthc.kernels.buckets import SPAN
+from fasthc.kernels.scan import MOST_HINTS
 from fasthc.kernels.tiles import LANES, WIDEST
 
 
@@ -94,3 +96,27 @@ def test_memory_is_a_small_share_of_the_input():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 0.05 * x.nbytes
+
+
+@pytest.mark.parametrize("n", [SPAN + 1, MOST_HINTS, MOST_HINTS + 1])
+@pytest.mark.parametrize("rank", [1, 300, 5000])
+def test_the_winner_is_found_wherever_it_lies(n, rank):
+    """Evenly spaced p-values but one, which is moved to the ends of chunks, blocks and the row."""
+    p = np.arange(1, n + 1) / n
+    p[rank - 1] -= 0.9 / n
+    for position in (0, 127, 128, 255, 256, 4095, 4096, SPAN - 1, SPAN, n - 1):
+        x = p.copy()
+        x[[rank - 1, position]] = x[[position, rank - 1]]
+        assert fasthc.statistic(x, "ks") == pytest.approx(0.9 / n**0.5, rel=1e-6)
+
+
+@pytest.mark.parametrize("n", [5000, MOST_HINTS + 300])
+@pytest.mark.parametrize("kind", ["p", "z"])
+def test_nan_of_either_sign_is_not_counted(n, kind):
+    x = np.random.default_rng(n).random(2 * n)
+    x[::14], x[2::22], x[4::2002] = np.nan, -np.nan, 1.0
+    for view in (x[:n], x[::2]):
+        expected = fasthc.statistic(
+            np.sort(view[view == view])[:: 1 if kind == "p" else -1], kind=kind, presorted=True
+        )
+        assert fasthc.statistic(view, kind=kind, nan_policy="omit") == expected
