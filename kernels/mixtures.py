@@ -105,14 +105,20 @@ def chi2_log_ratio(x: float, df: float, noncentrality: float) -> float:
     return log_poisson(peak, mean) + shift + log1p(rest)
 
 
+@inline
+def normal_log_ratio(mixture: Mixture, score: float) -> float:
+    """Return the log of the signals' density over the null one, at a signed z."""
+    standard = (score - mixture.shift) / mixture.spread
+    gap = (score * (mixture.spread - 1.0) + mixture.shift) / mixture.spread  # Score less standard.
+    return 0.5 * gap * (score + standard) - log(mixture.spread)
+
+
 def log_likelihood_ratio(mixture: Mixture, score: float) -> float:
     """Return log(1 − ε + ε·f1/f0) at a χ² or at a signed z."""
     if mixture.family == CHI_SQUARE:
         ratio = chi2_log_ratio(max(score, 0.0), mixture.spread, mixture.shift)
     else:
-        standard = (score - mixture.shift) / mixture.spread
-        gap = (score * (mixture.spread - 1.0) + mixture.shift) / mixture.spread  # Score less standard.
-        ratio = 0.5 * gap * (score + standard) - log(mixture.spread)
+        ratio = normal_log_ratio(mixture, score)
     if ratio > 700.0 or mixture.epsilon == 1.0:
         return ratio + log(mixture.epsilon)
     return log1p(mixture.epsilon * expm1(ratio))

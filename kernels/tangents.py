@@ -8,7 +8,7 @@ from math import exp, inf, log, sqrt
 
 from .beta import divergence, excess_over
 from .compiler import inline
-from .elementary import logarithm
+from .elementary import log_one_plus, logarithm
 from .inverse_tails import normal_isf
 from .methods import (
     BERK_JONES,
@@ -90,12 +90,6 @@ def tangent(formula: int, rank: float, n: float, p: float) -> tuple[float, float
         excess, scale = excess if near else root_excess, sqrt(n * variance) if near else scale
     inside = bool((rank > 0.0) & (rank < n))
     return excess if inside else 0.0, scale if inside else 1e-300
-
-
-@inline
-def log_one_plus(x: float) -> float:
-    """Return log(1 + x), restoring what the sum rounds away."""
-    return logarithm(1.0 + x) + (x - ((1.0 + x) - 1.0) if abs(x) < 0.5 else 0.0)
 
 
 @inline
