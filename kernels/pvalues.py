@@ -1,16 +1,16 @@
 """Whole arrays of p-values: loops without a branch first, then `tail` for the scores they leave."""
 
-from math import inf, nan
+from math import inf, log, nan
 
 from numpy import float64
 
 from .compiler import Floats, OutFloats, Vector, inline, kernel
 from .elementary import decay, log_one_plus, logarithm, mills
+from .inverse_tails import normal_sf
 from .packed import NEAR_ONE, unpack_log_p, unpack_p
 from .tails import (
     CHI2,
     LOG_10,
-    LOGP,
     MAX_ODDS,
     NEGLOG10P,
     NORMAL_DF,
@@ -20,10 +20,14 @@ from .tails import (
     T,
     Z,
     add_poisson_term,
+    gamma_gap,
+    gamma_offset,
     has_finite_sum,
     key_limits,
     key_of,
+    needs_temme,
     scaled_chi2_tail,
+    scaled_gamma_tail,
     scaled_t_tails,
     tail,
 )
@@ -42,19 +46,34 @@ def pvalue(scale: Scale, score: float, log: bool) -> float:
 
 
 @inline
-def on_side(scale: Scale, key: float, both: float) -> float:
+def on_side(scale: Scale, score: float, both: float) -> float:
     """Return the p-value of a z or t score, given the sum of both its tails."""
-    share, turn = 1.0 if scale.two_sided else 0.5, inf if scale.two_sided else 0.0
-    p = share * (1.0 if (both > 1.0) | (key == 0.0) else both)
-    return 1.0 - p if key > turn else p
+    both = 1.0 if both > 1.0 else both
+    if scale.two_sided:
+        return both
+    return 1.0 - 0.5 * both if scale.sign * score > 0.0 else 0.5 * both
+
+
+def lone_normal_pvalue(scale: Scale, z: float, logarithmic: bool) -> float:
+    """Return a z-score's `pvalue`, or NaN where that needs more care.
+
+    In a loop that cannot vectorise, the C library's branches are quicker than `mills` and `decay`.
+    """
+    p = 2.0 * normal_sf(abs(z)) if scale.two_sided else normal_sf(-scale.sign * z)
+    if logarithmic:
+        return log(p) if TINY < p <= 1.0 - NEAR_ONE else nan
+    return p
 
 
 @inline
-def sweep_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
+def sweep_normal(x: Vector, scale: Scale, out: OutFloats) -> int:
     """Write the p-values of z-scores."""
+    left = 0
     for i in range(len(x)):
         z = float64(x[i])
-        out[i] = on_side(scale, scale.sign * z, mills(abs(z)) * decay(0.5 * z * z))
+        out[i] = on_side(scale, z, mills(abs(z)) * decay(0.5 * z * z))
+        left += z != z
+    return left
 
 
 @inline
@@ -68,7 +87,8 @@ def sweep_t(x: Vector, scale: Scale, out: OutFloats) -> None:
     for i in range(len(x)):
         t = float64(x[i])
         factor, _ = scaled_t_tails(a, t * t / scale.df, out[i])
-        out[i] = on_side(scale, scale.sign * t, factor * decay(a * out[i]))
+        both = factor * decay(a * out[i])
+        out[i] = on_side(scale, t, 1.0 if t == 0.0 else both)
 
 
 @inline
@@ -86,33 +106,73 @@ def sweep_chi2(x: Vector, df: int, out: OutFloats) -> None:
 
 
 @inline
-def sweep_given(x: Vector, scale: Scale, log: bool, out: OutFloats) -> None:
-    """Copy p-values, or convert logarithms of them; NaN where they are not valid."""
+def sweep_gamma(x: Vector, a: float, out: OutFloats) -> None:
+    """Write the p-values of χ² scores of any df = 2a; NaN near a large mean, and far from any."""
+    offset = gamma_offset(a)
+    for i in range(len(x)):
+        y = 0.5 * float64(x[i])
+        gap = gamma_gap(a, y)
+        kernel, near = decay(gap + offset), gap + offset < (50.0 if y < a else 680.0)
+        out[i] = kernel if near & (y / a > TINY) & (y / a < inf) & (not needs_temme(a, gap)) else nan
+    for i in range(len(x)):
+        if out[i] == out[i]:
+            p = scaled_gamma_tail(a, 0.5 * float64(x[i])) * out[i]
+            out[i] = p if p > 0.0 else max(1.0 + p, 0.0)
+
+
+@inline
+def convert(x: Vector, scale: Scale, from_log: bool, to_log: bool, out: OutFloats) -> int:
+    """Copy p-values or their logarithms, or turn one into the other. The flags must be constants."""
     low, high = key_limits(scale)
-    unit = LOG_10 if scale.kind == NEGLOG10P else 1.0
+    low = TINY if to_log and not from_log else low
+    unit, left = LOG_10 if scale.kind == NEGLOG10P else 1.0, 0
     for i in range(len(x)):
         key = scale.sign * float64(x[i])
-        out[i] = key * unit + 0.0 if (key >= low) & (key <= high) else nan
-    for i in range(0 if log or scale.kind == P else len(x)):
-        out[i] = decay(-out[i])
+        value = decay(-unit * key) if from_log else logarithm(key)
+        value = key * unit + 0.0 if from_log == to_log else value
+        valid = (key >= low) & (key <= high)
+        out[i] = value if valid else nan
+        left += not valid
+    return left
 
 
-def sweep(x: Vector, scale: Scale, out: OutFloats) -> None:
-    """Write each score's p-value, or NaN where that needs more care.
+@inline
+def sweep_given(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
+    """Write the p-values, or log p, of scores that are either; NaN where not valid or too small."""
+    if log == (scale.kind != P):
+        return convert(x, scale, True, True, out)
+    return convert(x, scale, False, True, out) if log else convert(x, scale, True, False, out)
 
-    Between TINY and 1 − NEAR_ONE the bits are those of `tail`: a search mixes the two.
+
+@inline
+def count_nan(values: OutFloats) -> int:
+    """Return how many values are NaN."""
+    count = 0
+    for i in range(len(values)):
+        count += values[i] != values[i]
+    return count
+
+
+def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
+    """Write each score's `pvalue`, or NaN where that needs more care. Return how many are NaN.
+
+    Between TINY and 1 − NEAR_ONE the bits of p are those of `tail`: a search mixes the two.
     """
+    left = -1
     if scale.kind == Z or (scale.kind == T and scale.df > NORMAL_DF):
-        sweep_normal(x, scale, out)
+        left = sweep_normal(x, scale, out)
     elif scale.kind == T:
         sweep_t(x, scale, out)
     elif scale.kind != CHI2:
-        sweep_given(x, scale, False, out)
+        return sweep_given(x, scale, log, out)
     elif has_finite_sum(scale.df):
         sweep_chi2(x, int(scale.df), out)
     else:
-        for i in range(len(x)):
-            out[i] = nan
+        sweep_gamma(x, 0.5 * scale.df, out)
+    for i in range(len(x) if log else 0):
+        log_p = logarithm(out[i])
+        out[i] = log_p if (out[i] > TINY) & (out[i] <= 1.0 - NEAR_ONE) else nan
+    return count_nan(out) if log or left < 0 else left
 
 
 @inline
@@ -128,39 +188,21 @@ def sweep_far_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
 
 
 @inline
-def sweep_far_chi2(x: Vector, df: float, out: OutFloats) -> None:
+def sweep_far_chi2(x: Vector, a: float, out: OutFloats) -> None:
     """Write 0 or 1 where Chernoff's bound shows that the p-value of a χ² score rounds to that."""
     for i in range(len(x)):
-        ratio, known = float64(x[i]) / df, out[i]
-        exponent = 0.5 * df * (ratio - 1.0 - logarithm(ratio))
-        limit, p = 750.0 if ratio > 1.0 else 40.0, 0.0 if ratio > 1.0 else 1.0
-        out[i] = p if (ratio > TINY) & (exponent > limit) else known
-
-
-@inline
-def count_nan(values: OutFloats) -> int:
-    """Return how many values are NaN."""
-    count = 0
-    for i in range(len(values)):
-        count += values[i] != values[i]
-    return count
+        y, known = 0.5 * float64(x[i]), out[i]
+        limit, p = 750.0 if y > a else 38.0, 0.0 if y > a else 1.0
+        out[i] = p if (y / a > TINY) & (gamma_gap(a, y) > limit) else known
 
 
 def sweep_pvalues(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
     """Write each score's `pvalue`, or NaN where that needs more care. Return 0 if none is NaN."""
-    if log and scale.kind in (LOGP, NEGLOG10P):
-        sweep_given(x, scale, True, out)
-        return count_nan(out)
-    sweep(x, scale, out)
-    high = 1.0 if scale.kind == P else 1.0 - NEAR_ONE
-    for i in range(len(x) if log else 0):
-        log_p = logarithm(out[i])
-        out[i] = log_p if (out[i] > TINY) & (out[i] <= high) else nan
-    left = count_nan(out)
+    left = sweep(x, scale, log, out)
     if left and log and scale.kind == Z:
         sweep_far_normal(x, scale, out)
     elif left and not log and scale.kind == CHI2:
-        sweep_far_chi2(x, scale.df, out)
+        sweep_far_chi2(x, 0.5 * scale.df, out)
     return left
 
 
@@ -168,7 +210,7 @@ def fill_tails(scale: Scale, keys: OutFloats, out: OutFloats) -> None:
     """Write the `tail` of each valid key."""
     for i in range(len(keys)):
         keys[i] *= scale.sign
-    sweep(keys, scale, out)
+    sweep(keys, scale, False, out)
     left = 0
     for i in range(len(keys)):
         keys[i] *= scale.sign

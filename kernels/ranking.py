@@ -13,15 +13,21 @@ MOVES = 8  # For each key. Beyond that a sort of the keys themselves is quicker.
 
 
 @kernel
-def fill_tags(keys: Floats, mask: int, tags: OutInts) -> int:
-    """Write each key's tag, with its index in the bits of `mask`. Count those below the one before."""
-    descents = 0
-    for i in range(len(keys)):
-        tags[i] = (ordered(float_to_bits(keys[i] + 0.0)) & ~mask) | i
-    earlier, later = tags, tags[1:]
+def fill_tags(keys: Floats, mask: int, tags: OutInts) -> bool:
+    """Write each key's tag, with its index in the bits of `mask`. Tell whether they need sorting.
+
+    They do not if the keys only rise, or only fall.
+    """
+    rises, falls, later = 0, 0, keys[1:]
     for i in range(len(later)):
-        descents += int(later[i] < earlier[i])
-    return descents
+        rises += later[i] > keys[i]
+        falls += later[i] < keys[i]
+    for i in range(len(keys)):
+        if rises and falls:
+            tags[i] = (ordered(float_to_bits(keys[i] + 0.0)) & ~mask) | i
+        else:
+            tags[i] = len(keys) - 1 - i if falls else i
+    return rises > 0 and falls > 0
 
 
 @kernel

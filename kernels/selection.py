@@ -1,6 +1,6 @@
-"""Thresholds on scores, and Benjamini and Hochberg's step-up rule."""
+"""Thresholds on scores, Benjamini and Hochberg's step-up rule, and Meinshausen and Rice's bound."""
 
-from math import log
+from math import log, sqrt
 from typing import Annotated
 
 from numpy import float64, uint8, uint64
@@ -8,16 +8,15 @@ from numpy.typing import NDArray
 
 from .compiler import Array, Floats, Ints, OutFloats, Vector, inline, kernel
 from .packed import unpack_p
-from .search import pivot
-from .tails import Scale, key_limits, key_of, tail
+from .tails import Scale, key_of, tail
 
 Flags = Annotated[NDArray[uint8], Array("uint8", 1, readonly=False)]
 
 
 @kernel
-def mark(x: Vector, sign: float, two_sided: bool, cut: float, flags: Flags) -> int:
-    """Flag the scores whose keys are at most `cut`, and count them. A record would slow a short call."""
-    scale, count = Scale(0, sign, two_sided, 0.0), 0
+def mark(x: Vector, scale: Scale, cut: float, flags: Flags) -> int:
+    """Flag the scores whose keys are at most `cut`, and count them."""
+    count = 0
     for i in range(len(x)):
         chosen = key_of(scale, float64(x[i])) <= cut
         flags[i] = chosen
@@ -26,20 +25,13 @@ def mark(x: Vector, sign: float, two_sided: bool, cut: float, flags: Flags) -> i
 
 
 @kernel
-def keys_to_level(x: Vector, scale: Scale, level: float, keys: OutFloats) -> int:
-    """Copy the keys of all scores with p ≤ `level`, and of a few more. Return their number."""
-    low, high = key_limits(scale)
-    for _ in range(26):  # Bisect for a key just past the level, so that no score needs its p-value.
-        middle = pivot(low, high)
-        if unpack_p(tail(scale, middle)) <= level:
-            low = middle
-        else:
-            high = middle
+def keys_up_to(x: Vector, scale: Scale, cut: float, keys: OutFloats) -> int:
+    """Copy the keys that are at most `cut`, and return their number."""
     count = 0
     for i in range(len(x)):
         key = key_of(scale, float64(x[i]))
         keys[uint64(count)] = key
-        count += key <= high
+        count += key <= cut
     return count
 
 
@@ -72,3 +64,14 @@ def fill_qvalues(p: Floats, order: Ints, n: float, logarithm: bool, out: OutFloa
     for rank in range(len(p), 0, -1):
         least = min(least, p[rank - 1] + log(n / rank) if logarithm else adjusted(p[rank - 1], rank, n))
         out[uint64(order[rank - 1])] = least
+
+
+@kernel
+def least_signal_share(p: Floats, critical: float) -> float:
+    """Return Meinshausen and Rice's bound for the sorted `p`, given the `critical` value of hc."""
+    share, unit, slack = 0.0, 1.0 / len(p), critical / sqrt(len(p))
+    for i in range(len(p)):
+        excess, null = (i + 1) * unit - p[i], 1.0 - p[i]
+        if excess > share * null and null > 0.0:
+            share = max(share, (excess - slack * sqrt(p[i] * null)) / null)
+    return min(share, 1.0)

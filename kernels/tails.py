@@ -7,13 +7,14 @@ from numpy import array
 
 from .beta import HALF_LOG_2PI, deviance, stirling_error
 from .compiler import inline
-from .elementary import LOG_2, decay, log_one_plus, mills
+from .elementary import LOG_2, decay, log_one_plus, logarithm, mills
 from .packed import LOG_TINY, NEAR_ONE, complement, pack_log_p, unpack_p
 
 P, LOGP, NEGLOG10P, Z, T, CHI2 = range(6)
 LOG_10, SQRT_2_OVER_PI, TINY = log(10.0), sqrt(2.0 / pi), exp(LOG_TINY)
 NORMAL_DF = 1e100  # Beyond it, Student's law is the normal law.
 MAX_ODDS = 1e300  # Of t²/df, which could overflow.
+TEMME_FROM = 12.0  # The least df/2 of χ² at which Temme's expansion is accurate enough.
 
 # Taylor series, from tools/fit_coefficients.py: of √((s/2)/sinh(s/2)) in s², and of Temme's η/(λ − 1).
 STUDENT = array([
@@ -126,24 +127,38 @@ def temme_tail(a: float, y: float, gap: float) -> float:
     return smaller if y > a else complement(smaller)
 
 
-def gamma_tail(a: float, y: float) -> float:
-    """Return the regularised upper incomplete gamma function, for finite y > 0."""
-    if a < 12.0 or y < 1e-200:
-        log_kernel = a * log(y) - y - lgamma(a)
-    else:
-        gap = deviance(a, y, a - y)
-        if gap < 0.5 * a:
-            return temme_tail(a, y, gap)
-        log_kernel = 0.5 * log(a) - HALF_LOG_2PI - stirling_error(a) - gap
+@inline
+def gamma_offset(a: float) -> float:
+    """Return −log(aᵃe⁻ᵃ/Γ(a)). The kernel yᵃe⁻ʸ/Γ(a) is exp(−offset − gap), with `gamma_gap`."""
+    if a < TEMME_FROM:
+        return lgamma(a) + a - a * log(a)
+    return HALF_LOG_2PI + stirling_error(a) - 0.5 * log(a)
+
+
+@inline
+def gamma_gap(a: float, y: float) -> float:
+    """Return y − a − a·log(y/a), for y/a from TINY up. Neither tail exceeds exp(−gap) (Chernoff)."""
+    return (y - a) - a * logarithm(y / a)
+
+
+@inline
+def needs_temme(a: float, gap: float) -> bool:
+    """Tell whether y is so near a large a that `scaled_gamma_tail` would converge slowly."""
+    return bool((a >= TEMME_FROM) & (gap < 0.5 * a))
+
+
+@inline
+def scaled_gamma_tail(a: float, y: float) -> float:
+    """Return the upper tail over the kernel or, for y < a + 2, minus the lower tail over it."""
     j = 0.0
-    if y < a + 2.0:  # The complement's series.
+    if y < a + 2.0:
         term = total = 1.0 / a
         while term > 1e-16 * total:
             j += 2.0
             ratio = y / ((a + j - 1.0) * (a + j))
             total += term * (ratio * (a + j + y))
             term *= ratio * y
-        return complement(min(pack_scaled(total, -log_kernel), 1.0))
+        return -total
     unit = 1.0 / (y + 1.0 - a)  # Legendre's continued fraction, scaled to need no other division.
     previous_top, top, previous_bottom, bottom, change = 0.0, 1.0, 1.0, 1.0, 1.0
     while abs(change) > 1e-16 * top * previous_bottom:
@@ -152,7 +167,19 @@ def gamma_tail(a: float, y: float) -> float:
         previous_top, top = top, beta * top + alpha * previous_top
         previous_bottom, bottom = bottom, beta * bottom + alpha * previous_bottom
         change *= alpha
-    return pack_scaled(unit * top / bottom, -log_kernel)
+    return unit * top / bottom
+
+
+def gamma_tail(a: float, y: float) -> float:
+    """Return the regularised upper incomplete gamma function, for finite y > 0."""
+    gap = gamma_gap(a, y) if TINY < y / a < inf else (y - a) - a * (log(y) - log(a))
+    if needs_temme(a, gap):
+        return temme_tail(a, y, deviance(a, y, a - y))
+    exponent = gap + gamma_offset(a)
+    kernel, factor = decay(exponent), scaled_gamma_tail(a, y)  # In this order their latencies overlap.
+    p = abs(factor) * kernel
+    p = p if p > TINY and exponent < 700.0 else pack_scaled(abs(factor), exponent)
+    return p if factor > 0.0 else complement(min(p, 1.0))
 
 
 @inline

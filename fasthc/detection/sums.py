@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_count
+from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
 from .groups import Indices, check_groups, check_labels, label_range
+from .plans import checked_scale, machine_code
 from .scores import (
-    NAN_POLICIES,
+    FLOATING,
     SMALL,
     Scores,
     along,
     as_scores,
-    check_scale,
     check_values,
     is_plain,
     mask_of,
@@ -59,16 +59,16 @@ def block_chi2(
     >>> block_chi2([1.0, 2.0, 3.0], ["b", "a", "b"])
     array([ 4., 10.])
     """
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    usual = type(blocks) is int and axis == -1 and workers == 1 and out is None
-    if usual and is_plain(z) and 0 < blocks <= len(z):  # A call in a hot loop skips the rest.
-        sums = np.empty(-(-len(z) // blocks))
-        if not fill_equal_blocks(z, ONE_ROW, 1, len(z), blocks, sums):
+    usual = type(blocks) is int and axis == -1 and workers == 1 and out is None and nan_policy == "raise"
+    if usual and is_plain(z) and 0 < blocks <= (length := len(z)):  # A hot loop skips the rest.
+        sums = np.empty(-(-length // blocks))
+        if not machine_code(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
             return sums
+    scale = checked_scale("z", None, None, nan_policy)
     scores, workers = as_scores(z, "z"), check_workers(workers)
     sums, missing = _block_sums(along(scores, axis, "z"), blocks, workers)
     if missing:
-        check_values(z, scores, check_scale("z"), nan_policy, "z")
+        check_values(z, scores, scale, nan_policy, "z")
         hidden = np.isnan(scores) if nan_policy != "propagate" else mask_of(z)
         if hidden is not None:
             sums, _ = _block_sums(along(np.where(hidden, 0, scores), axis), blocks, workers)

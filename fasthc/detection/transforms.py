@@ -1,6 +1,5 @@
 """From scores to p-values."""
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -8,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_memory
+from .._checks import check_memory
 from .._threads import check_workers, thread_map
-from ..kernels.compiler import specialise
 from ..kernels.pvalues import fill_pvalues
-from .scores import NAN_POLICIES, Scores, as_scores, check_scale, check_values, element, mask_of
+from .plans import checked_scale, machine_code, remembered
+from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
-TASK = 1 << 15  # Scores for each call of a kernel, and the most that is copied at a time.
+TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
 NO_DF = np.empty(0)
 
 
@@ -30,14 +29,27 @@ def check_out(out: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
     return np.asarray(out)
 
 
+def like_input(x: Any, values: NDArray[np.float64]) -> Any:
+    """Return a number for each score of `x` as users get them: masked like `x`, or a scalar for one."""
+    mask = None if type(x) is np.ndarray else mask_of(x)
+    if mask is None and not _has_mask(x):
+        return values if values.ndim else values[()]
+    return np.ma.masked_array(values, False if mask is None else mask.copy())
+
+
+def _has_mask(array: Any) -> bool:
+    return isinstance(array, np.ndarray) and hasattr(array, "mask")  # Spares importing numpy.ma.
+
+
 def _check_each_df(df: Any, scores: Scores, kind: str) -> Scores:
-    values = as_scores(df, "df")
-    try:
-        spread = np.broadcast_to(values, scores.shape)
-    except ValueError:
-        raise ValueError(f"df has shape {values.shape}, and x has shape {scores.shape}") from None
-    if not values.min() > 0 and values.shape == scores.shape:  # A missing score needs no df.
-        values = spread = np.where(np.isnan(scores), 1.0, values)
+    spread = values = as_scores(df, "df")
+    if values.shape != scores.shape:
+        try:
+            spread = np.broadcast_to(values, scores.shape)
+        except ValueError:
+            raise ValueError(f"df has shape {values.shape}, and x has shape {scores.shape}") from None
+    elif not values.flat[values.argmin()] > 0:  # A missing score needs no df.
+        spread = values = np.where(np.isnan(scores), 1.0, values)
     for position in (values.argmin(), values.argmax()):
         try:
             check_scale(kind, None, float(values.flat[position]))
@@ -78,47 +90,40 @@ def pvalues(
     array([  -3.69, -804.61])
     """
     scores = np.array(x) if isinstance(x, float) else as_scores(x)
-    if scores.size <= TASK and workers == 1 and (out is None or type(out) is np.ndarray):
-        quick = _quick_pvalues(scores, kind, alternative, df, log, nan_policy)
-        if quick is not None and out is None:
-            return quick if quick.ndim else quick[()]
-        if quick is not None:
-            check_out(out, quick.shape)[...] = quick
-            return out
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    workers = check_workers(workers)
-    each_df = _check_each_df(df, scores, kind) if df is not None and np.ndim(df) else None
-    scale = check_scale(kind, alternative, df if each_df is None else 1.0)
-    result = check_out(out, scores.shape)
-    if out is not None:
-        check_values(x, scores, scale, nan_policy)  # Before anything is overwritten.
-    elif scores.flags.f_contiguous:
-        result = result.reshape(scores.shape[::-1]).T
-    if _transform(scores, each_df, result, (bool(log), *scale), workers) and out is None:
-        check_values(x, scores, scale, nan_policy)
-    mask = mask_of(x)
+    each_df = None
+    if df is not None and not isinstance(df, (int, float)) and np.ndim(df):
+        df, each_df = 1.0, _check_each_df(df, scores, kind)
+    fill, scale, options = _plan(scores.dtype, kind, alternative, df, log, nan_policy)
+    if scores.size <= TASK and workers == 1:
+        result = np.empty(scores.shape)
+        if fill(scores.ravel(), _flat_df(each_df), result.ravel(), *options):
+            check_values(x, scores, scale, nan_policy)
+        if out is not None:
+            check_out(out, result.shape)[...] = result
+    else:
+        workers, result = check_workers(workers), check_out(out, scores.shape)
+        if out is not None:
+            check_values(x, scores, scale, nan_policy)  # Before anything is overwritten.
+        elif scores.flags.f_contiguous:
+            result = result.reshape(scores.shape[::-1]).T
+        if _transform(scores, each_df, result, options, workers) and out is None:
+            check_values(x, scores, scale, nan_policy)
     if out is None:
-        return result[()] if mask is None else np.ma.masked_array(result, mask.copy())
-    if hasattr(out, "mask"):
-        out.mask = False if mask is None else mask
+        return result if x is scores and result.ndim else like_input(x, result)
+    if _has_mask(out):
+        out.mask = False if (mask := mask_of(x)) is None else mask  # type: ignore[attr-defined]
     return out
 
 
-@functools.lru_cache(maxsize=256, typed=True)
+@remembered
 def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
-    """Check one set of options once, so that a call in a hot loop only looks it up."""
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    return specialise(fill_pvalues, dtype.name), (bool(log), *check_scale(kind, alternative, df))
+    """Return the machine code, the scale, and the last arguments of that code."""
+    scale = checked_scale(kind, alternative, df, nan_policy)
+    return machine_code(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 
 
-def _quick_pvalues(x: Scores, *options: Any) -> NDArray[np.float64] | None:
-    """Return the p-values of a few valid, complete scores with the least overhead; otherwise None."""
-    try:
-        fill, arguments = _plan(x.dtype, *options)
-    except TypeError:  # An option cannot be hashed, or is wrong.
-        return None
-    result = np.empty(x.shape)
-    return None if fill(x.ravel(), NO_DF, result.ravel(), *arguments) else result
+def _flat_df(df: Scores | None) -> NDArray[np.float64]:
+    return NO_DF if df is None else np.ascontiguousarray(df, np.float64).reshape(-1)
 
 
 def _transform(
@@ -134,7 +139,7 @@ def _transform(
 
     def work(piece: tuple[Any, ...]) -> int:
         source, target = np.ascontiguousarray(scores[piece]).reshape(-1), out[piece]
-        own = NO_DF if df is None else np.ascontiguousarray(df[piece], np.float64).reshape(-1)
+        own = _flat_df(None if df is None else df[piece])
         direct = target.flags.carray and not np.may_share_memory(source, target)
         result = target if direct else np.empty(target.shape)
         missing = fill_pvalues(source, own, result.reshape(-1), *options)

@@ -1,6 +1,5 @@
 """Tukey's original Higher Criticism, which counts the tests significant at one level."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -8,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._checks import check_choice, check_level
-from ..kernels.tukey import critical_key, fill_tukey
-from .scores import NAN_POLICIES, along, as_scores, check_scale, check_values, rows_of, unmasked_nan
-
-_critical_key = functools.lru_cache(maxsize=256)(critical_key)
+from .._checks import check_level
+from ..kernels.tukey import fill_tukey
+from .plans import checked_scale, critical_key, machine_code, remembered
+from .scores import FLOATING, along, as_scores, check_values, is_plain, rows_of, unmasked_nan
+from .sums import ONE_ROW
 
 
 @dataclass(frozen=True)
@@ -48,20 +47,30 @@ def tukey(
     >>> round(tukey([0.01] * 11 + [0.5] * 239).statistic, 2)
     -0.44
     """
-    level, scores = check_level(level), as_scores(x)
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    scale, samples = check_scale(kind, alternative, df), along(scores, axis)
-    flat, rows, step, length = rows_of(samples)
+    scores = as_scores(x)
+    fill, scale, options = _plan(scores.dtype, level, kind, alternative, df, nan_policy)
+    if axis == -1 and is_plain(scores):
+        flat, rows, step, length, single = scores, ONE_ROW, 1, len(scores), True
+    else:
+        flat, rows, step, length = rows_of(along(scores, axis))
+        single = rows.ndim == 0
     known, out = np.zeros(min(length + 1, 16 * rows.size)), np.zeros((4, rows.size))
-    limit = _critical_key(scale, level)
-    if fill_tukey(flat, rows.ravel(), step, length, known, out, level, limit, *scale):
+    if fill(flat, rows.ravel(), step, length, known, out, *options):
         check_values(x, scores, scale, nan_policy)
         if nan_policy == "propagate":
             out[:2, along(unmasked_nan(x, scores), axis).any(axis=-1).reshape(-1)] = np.nan
-        elif samples.ndim == 1 and out[3, 0] == 0:
+        elif single and out[3, 0] == 0:
             raise ValueError("x holds no value that is not missing")
-    if samples.ndim == 1:
-        value, log_p, count, n = out[:, 0].tolist()
+    if single:
+        value, log_p, count, n = out.ravel().tolist()
         return TukeyResult(value, math.exp(log_p), log_p, int(count), int(n))
     out = out.reshape(4, *rows.shape)
-    return TukeyResult(out[0], np.exp(out[1]), out[1], *out[2:].astype(np.int64))
+    counts = out[2:].astype(np.int64)
+    return TukeyResult(out[0], np.exp(out[1]), out[1], counts[0], counts[1])
+
+
+@remembered
+def _plan(dtype: Any, level: Any, *described: Any) -> Any:
+    """Return the machine code, the scale, and the last arguments of that code."""
+    level, scale = check_level(level), checked_scale(*described)
+    return machine_code(fill_tukey, FLOATING[dtype]), scale, (level, critical_key(scale, level), scale)

@@ -26,7 +26,7 @@ from ..detection.transforms import NO_DF
 from ..kernels import pvalues, scan, sums
 from ..kernels.compiler.numba_loader import compile_kernel
 from ..kernels.packed import unpack_statistic
-from ..kernels.tails import CHI2, Scale
+from ..kernels.tails import CHI2, Scale, Z
 from . import functions
 
 Implementation = Callable[..., Any]
@@ -138,18 +138,20 @@ def _statistic(
     return statistic
 
 
-@overload(functions.pvalues, prefer_literal=True, strict=False)
+@overload(functions.pvalues, prefer_literal=True, strict=False, jit_options={"forceinline": True})
 def _pvalues(
     x: Any, kind: Any, alternative: Any = None, df: Any = None, log: Any = False
 ) -> Implementation:
     (code, sign, two_sided, _), most_df = _scale(kind, alternative, df)
     if isinstance(x, types.Float | types.Integer):
-        pvalue = _compiled(pvalues.pvalue, "float64")
+        pvalue, quick = (_compiled(f, "float64") for f in (pvalues.pvalue, pvalues.lone_normal_pvalue))
 
         def of_number(x, kind, alternative=None, df=None, log=False):
             degrees = 1.0 if df is None else float(df)
             if 0 < degrees <= most_df:
-                p = pvalue(Scale(code, sign, two_sided, degrees), float(x), bool(log))
+                scale = Scale(code, sign, two_sided, degrees)
+                p = quick(scale, float(x), bool(log)) if code == Z else math.nan
+                p = p if p == p else pvalue(scale, float(x), bool(log))
                 if p == p:
                     return p
             return _in_python("pvalues", (x, kind, alternative, df, log))

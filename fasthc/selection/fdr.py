@@ -1,5 +1,6 @@
 """False discovery rates for each score, and the fraction of scores that are signals."""
 
+import functools
 import math
 from typing import Any
 
@@ -8,40 +9,37 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_level, check_number
 from ..detection.maxima import check_n_tests
-from ..detection.scores import check_scale
+from ..detection.plans import checked_scale, machine_code, remembered
+from ..kernels.grenander import to_local_fdr
 from ..kernels.ranking import fill_tags, resolve_tags
-from ..kernels.selection import fill_qvalues
-from .family import check_family
+from ..kernels.selection import fill_qvalues, least_signal_share
+from .family import Family, check_family
 from .oracle import oracle_local_fdr
 
 STOREY_CUT = 0.5
 
 
-def null_share(p: NDArray[np.float64], added: int = 1) -> float:
-    """Return Storey's π0, not clipped. FDR control needs 1 `added` to the count."""
-    return (int(np.count_nonzero(p > STOREY_CUT)) + added) / ((1 - STOREY_CUT) * len(p))
+def storey_nulls(family: Family, added: int = 1) -> float:
+    """Return Storey's estimate of π0·n, not clipped. FDR control needs 1 `added` to the count."""
+    return (family.count_above(STOREY_CUT) + added) / (1 - STOREY_CUT)
 
 
 def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Return the sorted `keys`, and the order that sorts them."""
     ordered, order = np.empty(len(keys)), np.empty(len(keys), np.int64)
     mask = (1 << len(keys).bit_length()) - 1
-    if fill_tags(keys, mask, order):
+    if machine_code(fill_tags, "float64")(keys, mask, order):
         order.sort()
-    if resolve_tags(keys, mask, order, ordered):
+    if machine_code(resolve_tags, "float64")(keys, mask, order, ordered):
         return ordered, order
     order = keys.argsort()
     return keys[order], order
 
 
-def grenander_local_fdr(p: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return π0/f, at most 1, for sorted p-values whose density f is taken to fall."""
-    from scipy.optimize import isotonic_regression
-
-    # n times a spacing estimates 1/f, and the best rising fit to those is Grenander's estimate.
-    # A tie is a spacing of 0, which is pooled with the one before: tied values get one rate.
-    inverse_density = isotonic_regression(np.diff(p, prepend=0.0)).x * len(p)
-    return np.clip(null_share(p) * inverse_density, 0.0, 1.0)
+def estimated_local_fdr(family: Family, p: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Replace a family's sorted p-values by their local fdr, and return them."""
+    to_local_fdr(p, storey_nulls(family), np.empty(2 * len(p) + 2, np.int64))
+    return p
 
 
 def qvalues(
@@ -79,18 +77,24 @@ def qvalues(
     >>> qvalues([0.04, 0.001, 0.8, 0.03]).round(4)
     array([0.0533, 0.004 , 0.8   , 0.0533])
     """
-    family = check_family(x, check_scale(kind, alternative, df), nan_policy)
+    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
     p = family.pvalues(log=bool(log))
     n = check_n_tests(n_tests, len(p)) or len(p)
+    share = _check_pi0(pi0)
+    if share is None and n_tests is not None:
+        raise ValueError('n_tests does not apply with pi0="storey", which needs every p-value')
+    nulls = storey_nulls(family) if share is None else share * n
+    machine_code(fill_qvalues, "float64")(*ranked(p), nulls, bool(log), p)
+    return family.result(p)
+
+
+@remembered
+def _check_pi0(pi0: Any) -> float | None:
+    """Return the share of nulls, or None if it is to be estimated."""
     if isinstance(pi0, str):
         check_choice("pi0", pi0, ("storey",))
-        if n_tests is not None:
-            raise ValueError('n_tests does not apply with pi0="storey", which needs every p-value')
-        share = null_share(family.pvalues() if log else p) if n else 1.0
-    else:
-        share = check_number("pi0", pi0, 0, 1, "(]")
-    fill_qvalues(*ranked(p), share * n, bool(log), p)
-    return family.result(p)
+        return None
+    return check_number("pi0", pi0, 0, 1, "(]")
 
 
 def local_fdr(
@@ -119,13 +123,12 @@ def local_fdr(
     >>> local_fdr([0.001, 0.002, 0.004, 0.3, 0.45, 0.9]).round(3)
     array([0.004, 0.004, 0.008, 0.892, 0.892, 1.   ])
     """
-    family = check_family(x, check_scale(kind, alternative, df), nan_policy)
+    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
     if model is not None:
         return family.result(oracle_local_fdr(family, model))
     rates = family.pvalues()
-    if len(rates):
-        p, order = ranked(rates)
-        rates[order] = grenander_local_fdr(p)
+    p, order = ranked(rates)
+    rates[order] = estimated_local_fdr(family, p)
     return family.result(rates)
 
 
@@ -165,21 +168,20 @@ def signal_fraction(
     if storey and level is not None:
         raise ValueError(f"level = {level!r} applies to the 'meinshausen_rice' bound, not to 'storey'")
     level = check_level(level)
-    p = check_family(x, check_scale(kind, alternative, df), nan_policy).pvalues()
-    if not len(p):
+    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
+    n = len(family.scores)
+    if not n:
         return math.nan
     if storey:
-        return max(0.0, 1 - null_share(p, added=0))
-    return meinshausen_rice(p, level)
+        return max(0.0, 1 - storey_nulls(family, added=0) / n)
+    p = family.pvalues()
+    p.sort()
+    return least_signal_share(p, _critical_hc(n, level))
 
 
-def meinshausen_rice(p: NDArray[np.float64], level: float) -> float:
-    """Return the bound, with the exact critical value of Higher Criticism over all ranks. Sorts `p`."""
+@functools.lru_cache(maxsize=1024)
+def _critical_hc(n: int, level: float) -> float:
+    """Return the exact critical value of Higher Criticism over all ranks."""
     from ..laws.null import null_distribution
 
-    n = len(p)
-    slack = null_distribution(n, "hc", alpha0=1.0).isf(level) / math.sqrt(n)
-    p.sort()
-    t = p[: p.searchsorted(1.0)]
-    excess = np.arange(1, len(t) + 1) / n - t - slack * np.sqrt(t * (1 - t))
-    return min(float((excess / (1 - t)).max(initial=0.0)), 1.0)
+    return float(null_distribution(n, "hc", alpha0=1.0).isf(level))

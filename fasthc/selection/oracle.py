@@ -1,31 +1,55 @@
 """Local false discovery rates under a known model."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Z
+from ..detection.plans import machine_code, remembered
+from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture
+from ..kernels.oracle_rates import fill_oracle_rates
+from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, Z
 from .family import Family
 
 
 def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
     """Return (1 − ε)·f0/f at each of the model's scores, or of their p-values."""
-    from ..kernels.oracle_rates import fill_oracle_rates
+    mixture = _check_model(model, family.scale)
+    if mixture.family == CHI_SQUARE:
+        values = family.keys()
+    elif family.scale.kind == Z:
+        values = family.scores.astype(np.float64)
+    else:
+        values = _normal_scores(family, 0.5 if mixture.family == FOLDED_NORMAL else 1.0)
+    machine_code(fill_oracle_rates, "float64")(values, family.scale, mixture)
+    return values
+
+
+@remembered
+def _check_model(model: Any, scale: Scale) -> Mixture:
+    """Return the law of scores on this scale, if the model describes them."""
     from ..simulation.models import ChiSquareMixture, NormalMixture
 
     if not isinstance(model, NormalMixture | ChiSquareMixture):
         raise TypeError(f"model = {model!r} is not a NormalMixture or a ChiSquareMixture")
     own, name = (Z, "z") if isinstance(model, NormalMixture) else (CHI2, "chi2")
-    if family.scale.kind not in (own, P, LOGP, NEGLOG10P):
+    if scale.kind not in (own, P, LOGP, NEGLOG10P):
         raise ValueError(
             f"a {type(model).__name__} describes scores of kind {name!r}, or their p-values"
         )
     mixture = model.record._replace(epsilon=model.epsilon)
-    if family.scale.kind == Z and isinstance(model, NormalMixture):
-        mixture = mixture._replace(shift=model.mu)  # The sign is evidence too, whatever the sides.
-    if family.scale.kind == CHI2 and family.scale.df != mixture.spread:
-        raise ValueError(f"df = {family.scale.df:g} differs from the model's, {mixture.spread:g}")
-    rates = family.scores.astype(np.float64) if family.scale.kind == own else family.keys()
-    fill_oracle_rates(rates, family.scale, mixture)
-    return rates
+    if scale.kind == CHI2 and scale.df != mixture.spread:
+        raise ValueError(f"df = {scale.df:g} differs from the model's, {mixture.spread:g}")
+    if scale.kind == Z and isinstance(model, NormalMixture):  # The sign is evidence, whatever the sides.
+        return mixture._replace(family=UPPER_NORMAL, shift=model.mu)
+    return mixture
+
+
+def _normal_scores(family: Family, share: float) -> NDArray[np.float64]:
+    """Return the z-scores whose upper tails are this `share` of the p-values."""
+    import scipy.special
+
+    if family.scale.kind == P:
+        return -scipy.special.ndtri(share * family.pvalues())
+    return -scipy.special.ndtri_exp(math.log(share) + family.pvalues(log=True))

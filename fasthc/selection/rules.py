@@ -1,6 +1,5 @@
 """Choose which scores are signals."""
 
-import functools
 import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,12 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_level, check_method
 from ..detection.maxima import check_n_tests, find_maxima
+from ..detection.plans import checked_scale, critical_key, machine_code, remembered
 from ..detection.quick import quick_maximum
-from ..detection.scores import as_scores, check_scale, is_plain
-from ..kernels.selection import keys_to_level, mark, step_up
+from ..detection.scores import FLOATING, Scores, as_scores, check_scale
+from ..kernels.selection import keys_up_to, mark, step_up
 from ..kernels.tails import Scale
 from .family import Family, check_family
-from .fdr import grenander_local_fdr
+from .fdr import estimated_local_fdr
 from .oracle import oracle_local_fdr
 
 DEFAULT_ALPHA0 = 0.1
@@ -57,9 +57,9 @@ def check_rule(rule: Any, alpha0: Any, level: Any) -> Rule:
     return Rule(rule, alpha0, level)
 
 
-@functools.lru_cache(maxsize=256, typed=True)
-def _check_options(rule: Any, alpha0: Any, level: Any, *scale: Any) -> tuple[Rule, Scale]:
-    return check_rule(rule, alpha0, level), check_scale(*scale)
+@remembered
+def _check_options(rule: Any, alpha0: Any, level: Any, *described: Any) -> tuple[Rule, Scale]:
+    return check_rule(rule, alpha0, level), checked_scale(*described)
 
 
 def select(
@@ -106,11 +106,7 @@ def select(
     >>> chosen.mask, chosen.threshold
     (array([False,  True, False,  True, False]), 3.5)
     """
-    options = (rule, alpha0, level, kind, alternative, df)
-    try:
-        checked, scale = _check_options(*options)
-    except TypeError:  # An option cannot be hashed, or is wrong.
-        checked, scale = _check_options.__wrapped__(*options)
+    checked, scale = _check_options(rule, alpha0, level, kind, alternative, df, nan_policy)
     if model is not None and rule not in LOCAL_RULES:
         raise ValueError(f"model applies to 'lfdr' and 'sun_cai', not to rule {rule!r}")
     if n_tests is not None and rule in (*LOCAL_RULES, "all"):
@@ -118,7 +114,9 @@ def select(
     if checked.alpha0 is None:
         return _select_in_family(check_family(x, scale, nan_policy), checked, model, n_tests)
     cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy)
-    return _up_to(x if is_plain(x) else as_scores(x), scale, cut)
+    scores = as_scores(x)
+    mask, count = _up_to(scores.ravel(), scale, cut)
+    return Selection(mask.reshape(scores.shape), cut * scale.sign, count)
 
 
 def method_cut(
@@ -135,11 +133,11 @@ def method_cut(
     )
 
 
-def _up_to(scores: Any, scale: Scale, cut: float) -> Selection:
-    """Select the scores whose keys are at most `cut`."""
-    flags = np.empty(scores.size, np.uint8)
-    count = mark(scores.ravel(), scale.sign, scale.two_sided, cut, flags)
-    return Selection(flags.view(bool).reshape(scores.shape), cut * scale.sign, count)
+def _up_to(flat: Scores, scale: Scale, cut: float) -> tuple[NDArray[np.bool_], int]:
+    """Return which keys are at most `cut`, and how many."""
+    flags = np.empty(len(flat), np.uint8)
+    count = machine_code(mark, FLOATING[flat.dtype])(flat, scale, cut, flags)
+    return flags.view(bool), count
 
 
 def _select_in_family(family: Family, rule: Rule, model: Any, n_tests: Any) -> Selection:
@@ -153,23 +151,25 @@ def _select_in_family(family: Family, rule: Rule, model: Any, n_tests: Any) -> S
     else:
         keys, count = _by_bh(family, rule.level, n) if rule.name == "bh" else _by_estimate(family, rule)
         cut = float(keys[count - 1]) if count else math.nan
-    chosen = _up_to(family.scores, family.scale, cut)
-    return Selection(family.placed(chosen.mask, False), chosen.threshold, chosen.count)
+    mask, count = _up_to(family.scores, family.scale, cut)
+    return Selection(family.placed(mask, False), cut * family.scale.sign, count)
 
 
 def _by_bh(family: Family, level: float, n: int) -> tuple[NDArray[np.float64], int]:
     """Return the leading keys in order, and how many pass. Only those with p ≤ level need sorting."""
-    keys = np.empty(len(family.scores))
-    keys = keys[: keys_to_level(family.scores, family.scale, level, keys)]
+    scores, scale = family.scores, family.scale
+    keys, copy = np.empty(len(scores)), machine_code(keys_up_to, FLOATING[scores.dtype])
+    keys = keys[: copy(scores, scale, critical_key(scale, level), keys)]
     keys.sort()
-    return keys, step_up(keys, family.scale, float(n), level)
+    return keys, machine_code(step_up, "float64")(keys, scale, float(n), level)
 
 
 def _by_estimate(family: Family, rule: Rule) -> tuple[NDArray[np.float64], int]:
     """Return the keys in order, and how many pass by their estimated local fdr."""
     keys = family.keys()
     keys.sort()
-    return keys, _count_by_rates(grenander_local_fdr(family.pvalues(keys * family.scale.sign)), rule)
+    p = family.pvalues(keys if family.scale.sign > 0 else -keys)
+    return keys, _count_by_rates(estimated_local_fdr(family, p), rule)
 
 
 def _select_by_oracle(family: Family, rule: Rule, model: Any) -> Selection:

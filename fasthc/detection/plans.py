@@ -1,0 +1,37 @@
+"""What follows from the options alone, remembered so that a call in a hot loop only looks it up."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from .._checks import check_choice
+from ..kernels import levels
+from ..kernels.compiler import unchecked
+from ..kernels.tails import Scale
+from .scores import NAN_POLICIES, check_scale
+
+Plan = TypeVar("Plan")
+
+critical_key = functools.lru_cache(maxsize=256)(levels.critical_key)
+machine_code = functools.cache(unchecked)
+
+
+def remembered(check: Callable[..., Plan]) -> Callable[..., Plan]:
+    """Cache a function of users' options, which may be of any type."""
+    cached = functools.lru_cache(maxsize=256, typed=True)(check)
+
+    def recall(*options: Any) -> Plan:
+        try:
+            return cached(*options)
+        except TypeError:  # An option cannot be hashed, or is wrong.
+            pass
+        return check(*options)
+
+    return recall
+
+
+@remembered
+def checked_scale(kind: Any, alternative: Any, df: Any, nan_policy: Any) -> Scale:
+    """Check the options that describe scores."""
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    return check_scale(kind, alternative, df)

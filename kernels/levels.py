@@ -1,0 +1,59 @@
+"""Compare scores with a level of significance, without transforming them."""
+
+from numpy import float64, uint64
+
+from .compiler import Vector, bits_to_float, float_to_bits, inline, kernel
+from .packed import unpack_p
+from .tails import P, Scale, key_limits, key_of, tail
+
+SLACK = 1.0 + 1e-14  # So that −log10 p = 2 is significant at 0.01, however the transform rounds.
+
+
+@inline
+def nth_double(n: int) -> float:
+    """Return the double that is `n` steps from 0."""
+    return bits_to_float(n) if n >= 0 else -bits_to_float(-n)
+
+
+@kernel
+def critical_key(scale: Scale, level: float) -> float:
+    """Return the greatest key whose p-value is at most `level`, by bisection."""
+    if scale.kind == P:
+        return level
+    least, greatest = key_limits(scale)
+    low, high = -float_to_bits(-least), float_to_bits(greatest)
+    while low + 1 < high:
+        middle = (low & high) + ((low ^ high) >> 1)  # Their sum could overflow.
+        if unpack_p(tail(scale, nth_double(middle))) <= level * SLACK:
+            low = middle
+        else:
+            high = middle
+    return nth_double(low)
+
+
+@inline
+def count_keys(
+    x: Vector, at: int, step: int, length: int, scale: Scale, limit: float
+) -> tuple[int, int]:
+    """Return how many keys of a row are at most `limit`, which is valid, and how many are valid."""
+    low, high = key_limits(scale)
+    if scale.kind == P:  # The bits of p-values sort as they do, and one OR of signs checks them all.
+        above = signs = 0
+        for i in range(length):
+            bits = float_to_bits(float64(x[uint64(at + i * step)]))
+            above += bits > float_to_bits(limit)
+            signs |= bits | (float_to_bits(high) - bits)
+        if signs >= 0:
+            return length - above, length
+    count = valid = 0
+    for i in range(length):
+        key = key_of(scale, float64(x[uint64(at + i * step)]))
+        count += key <= limit
+        valid += (key >= low) & (key <= high)
+    return count, valid
+
+
+@kernel
+def count_all_keys(x: Vector, limit: float, scale: Scale) -> tuple[int, int]:
+    """Return `count_keys` of a vector."""
+    return count_keys(x, 0, 1, len(x), scale, limit)
