@@ -14,9 +14,18 @@ import pandas as pd
 from . import Call, Case
 
 BLOCK = 10**5  # Rows that are formatted; a file repeats them.
+TSV = ("a.tsv", "\t", 2 * 10**6)
 
 
-def both(name: str, separator: str, rows: int, threads: int = 1, columns: int = 8) -> tuple[Call, Call]:
+def both(
+    name: str,
+    separator: str,
+    rows: int,
+    threads: int = 1,
+    columns: int = 8,
+    scale: float = 1.0,
+    by: str = "",
+) -> tuple[Call, Call]:
     """Association results, with 1% of the p-values missing and a few tiny."""
     from fasthc.cli import main, tables
 
@@ -25,7 +34,9 @@ def both(name: str, separator: str, rows: int, threads: int = 1, columns: int = 
     p[::5000] *= 1e-12
     position = rng.integers(10**8, size=BLOCK)
     markers = {"CHR": 7, "SNP": [f"rs{i}" for i in position], "BP": position, "A1": "A", "A2": "G"}
-    frame = pd.DataFrame(markers | {"BETA": rng.normal(size=BLOCK), "SE": rng.random(BLOCK), "P": p})
+    frame = pd.DataFrame(
+        markers | {"BETA": rng.normal(size=BLOCK), "SE": rng.random(BLOCK), "P": scale * p}
+    )
     text = frame.iloc[:, -columns:].to_csv(sep="\t", index=False, float_format="%.5g", na_rep="NA")
     header, body = text.replace("\t", separator).encode().split(b"\n", 1)
     pack = gzip.compress if name.endswith(".gz") else bytes
@@ -37,10 +48,10 @@ def both(name: str, separator: str, rows: int, threads: int = 1, columns: int = 
             contextlib.redirect_stdout(io.StringIO()),
             mock.patch.object(tables, "MOST_THREADS", threads),
         ):
-            assert main(["detect", str(Path(folder.name, name))]) == 0
+            assert main(["detect", str(Path(folder.name, name)), *["--by", by] * bool(by)]) == 0
 
     sep = r"\s+" if separator.startswith(" ") else separator
-    return ours, lambda: pd.read_csv(Path(folder.name, name), sep=sep, usecols=["P"])
+    return ours, lambda: pd.read_csv(Path(folder.name, name), sep=sep, usecols=["P", *by.split()])
 
 
 CASES = [
@@ -51,5 +62,14 @@ CASES = [
         "10⁷ rows of 1 column": ("a.tsv", "\t", 10**7, 1, 1),
         "2·10⁶ rows aligned by spaces": ("a.assoc", "   ", 2 * 10**6),
         "2·10⁶ rows of gzipped TSV": ("a.tsv.gz", "\t", 2 * 10**6),
+    }.items()
+]
+CASES += [
+    Case(
+        f"`fasthc detect`, 2·10⁶ rows, {label}", "`read_csv(usecols=)`", None, partial(both, *TSV, **odd)
+    )
+    for label, odd in {
+        "all p below 10⁻⁷": {"scale": 1e-8},
+        "`--by` 10⁵ scattered sets": {"by": "SNP"},
     }.items()
 ]

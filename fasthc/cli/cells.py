@@ -2,8 +2,8 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
 
+BARE = "\x1f"  # As a separator: none, since it occurs in no text.
 SPACES = " "  # As a separator: any run of spaces and tabs.
 BLANK = b' \t\r\n,;|"'  # All that a blank row may hold.
 _MISSING = ("", ".", "NA", "N/A", "NaN", "-NaN", "#N/A", "<NA>", "NULL", "None")
@@ -14,12 +14,18 @@ GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 COMMENT = re.compile(r"\s*#(?!N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")  # Not a spreadsheet's error.
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """Yield the stripped cells of each row."""
-    if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() for line in lines)
-    for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True):
-        yield [cell.strip() for cell in cells]
+def split_row(line: str, separator: str) -> list[str]:
+    """Return the stripped cells of a row."""
+    line = line.replace("\t", " ").strip() if separator == SPACES else line
+    try:
+        return [*map(str.strip, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))]
+    except csv.Error:  # A wide table, cut at the wrong separator, is one over-long cell.
+        return [line]
+
+
+def unquoted(cell: str) -> str:
+    """Return what a cell says, stripped."""
+    return split_row(cell, BARE)[0] if cell.startswith('"') else cell.strip()
 
 
 def is_value(cell: str) -> bool:

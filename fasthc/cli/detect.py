@@ -179,9 +179,9 @@ def _report(
         logs["threshold"] = result.threshold if column.table.underflows else None
         table = {}
         for name, values in numbers.items():
-            cells = np.atleast_1d(values if logs.get(name) is None else logs[name])[rows].tolist()
+            cells = np.atleast_1d(values if logs.get(name) is None else logs[name])[rows]
             if logs.get(name) is not None:
-                cells = ["NA" if np.isnan(log) else from_log(log, digits) for log in cells]
+                cells = np.array([from_log(log, digits) for log in cells.tolist()], object)
             table["set" if name == "labels" else name] = cells
         return table
 

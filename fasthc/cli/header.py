@@ -1,33 +1,31 @@
 """Find a table's separator, header and decimal mark from its first lines."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import compress, islice
 from typing import NamedTuple
 
-from .cells import COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_value, split_rows
+from .cells import BARE, COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_value, split_row
 
-# In order of preference. The first occurs in no text, and so stands for a bare column.
-SEPARATORS = ("\x1f", "\t", ";", ",", "|", SPACES)
+SEPARATORS = (BARE, "\t", ";", ",", "|", SPACES)  # In order of preference.
+PUNCTUATION = re.compile(r"[\W_]")
+VOTERS = 1000  # Cells of a row that tell whether it is data, and its decimal mark.
 
 
 class Layout(NamedTuple):
     """How a text file holds its table."""
 
     separator: str
-    padded: bool  # Whether spaces follow the separators.
     decimal: str
     start: int  # How many lines come before the data.
-    header: bytes  # The last of them.
     names: list[str]  # Empty where the file gives none.
     numeric: list[bool]
 
 
 def simplified(name: str) -> str:
     """Return a name without its case and punctuation, so that P-Value is p_value."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return PUNCTUATION.sub("", name.casefold())
 
 
 def find_layout(
@@ -46,7 +44,7 @@ def find_layout(
     if not (body := cuts[separator]):
         return None
     valued = [row for row in body.values() if any(map(is_value, row))]
-    numeric = [_share(map(is_value, filter(None, cells))) >= 0.5 for cells in zip(*valued, strict=True)]
+    numeric = [_half_are_values([*filter(None, cells)]) for cells in zip(*valued, strict=True)]
     expected = set(map(simplified, expected)) - {""}
     wanted = {*expected, *usual}
 
@@ -54,7 +52,8 @@ def find_layout(
         return any(simplified(cell) in names and not is_value(cell) for cell in cells)
 
     def is_data(row: list[str]) -> bool:
-        return _share(map(looks_like_value, filter(None, compress(row, numeric)))) > 0.5
+        cells = [*islice(filter(None, compress(row, numeric)), VOTERS)]
+        return 2 * sum(map(looks_like_value, cells)) > len(cells)
 
     # A title may hold numbers too, but not below a name that stands over numbers.
     top = next((i for i in islice(body, 10) if holds(wanted, compress(body[i], numeric))), 0)
@@ -63,7 +62,7 @@ def find_layout(
     filled = sum(map(any, zip(*data, strict=True)))
     headers = [((False, False, False), first, [""] * len(numeric))]
     for i in (i for i in lines if i <= first):
-        row = _split(lines[i].lstrip().lstrip("#") if i not in plain else lines[i], separator)
+        row = split_row(lines[i].lstrip().lstrip("#") if i not in plain else lines[i], separator)
         row = _fitted(row, data, separator) if i in plain else row
         fits = len(row) == len(numeric) and 2 * sum(map(bool, row)) >= filled
         # Features may be named by numbers, which makes their header look like data; but an allele T
@@ -72,32 +71,23 @@ def find_layout(
         if (named and i in plain) or (fits and i < first):
             headers.append(((fits and named and i < first, fits and i < first, i in plain), i + 1, row))
     _, start, names = max(headers)
-    padded = separator != SPACES and any(f"{separator} " in line for line in plain.values())
-    numbers = [cell for row in data for cell in row if NUMBER.fullmatch(cell)]
+    numbers = [cell for row in data for cell in islice(filter(NUMBER.fullmatch, row), VOTERS)]
     clear = "".join(cell for cell in numbers if separator == ";" or not GROUPED.fullmatch(cell))
     decimal = "," if clear.count(",") > clear.count(".") else "."
-    header, numeric = lines.get(start - 1, "").encode(), (numeric + [False] * len(names))[: len(names)]
-    return Layout(separator, padded, decimal, start, header, names, numeric)
-
-
-def _split(line: str, separator: str) -> list[str]:
-    try:
-        return next(split_rows([line], separator))
-    except csv.Error:  # A wide table, cut at the wrong separator, is one over-long cell.
-        return []
+    return Layout(separator, decimal, start, names, (numeric + [False] * len(names))[: len(names)])
 
 
 def _aligned(lines: dict[int, str], separator: str) -> dict[int, list[str]]:
     """Return the rows as wide as most of those that hold a number."""
-    rows = {i: _split(line, separator) for i, line in lines.items()}
+    rows = {i: split_row(line, separator) for i, line in lines.items()}
     widths = Counter(len(row) for row in reversed(rows.values()) if any(map(is_value, row)))
     width = max(widths, key=widths.__getitem__, default=-1)
     return {i: row for i, row in rows.items() if len(row) == width}
 
 
-def _share(votes: Iterable[bool]) -> float:
-    tally = Counter(votes)
-    return tally[True] / max(1, tally.total())
+def _half_are_values(cells: list[str]) -> bool:
+    values = compress(cells, map(is_value, cells))  # Only as many are matched as it takes.
+    return bool(cells) and any(islice(values, (len(cells) - 1) // 2, None))
 
 
 def _fitted(names: list[str], data: list[list[str]], separator: str) -> list[str]:

@@ -43,6 +43,10 @@ def show(value: Any) -> str:
 
 def jsonable(value: Any) -> Any:
     """Return `value` in JSON's types: NaN becomes null, and ±∞ "Infinity" or "-Infinity"."""
+    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":  # There may be millions.
+        items, odd = value.astype(object), ~np.isfinite(value)
+        items[odd] = jsonable(value[odd].tolist())
+        return items.tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

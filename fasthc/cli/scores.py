@@ -1,9 +1,10 @@
 """The column of scores in a user's file: which it is, what it holds, and what is suspect in it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..detection.scores import COMPLAINTS, check_scale, first_invalid
@@ -30,7 +31,7 @@ class Column(NamedTuple):
     place: int
     kind: str  # Of the file's numbers.
     values: NDArray[np.float64]  # They are logarithms if some p-value is too small for a double.
-    labels: NDArray[Any] | None
+    labels: pd.Categorical | None
 
     @property
     def held_as(self) -> str:
@@ -58,8 +59,9 @@ def read_scores(path: str, name: str | None, kind: str | None, by: str | None) -
 
 
 def _obvious(table: Table, kind: str | None) -> int:
+    keys = [*map(simplified, table.names)]
     for each in [kind] if kind else ["p", "neglog10p"]:
-        matches = [i for i, name in enumerate(table.names) if simplified(name) in NAMES[each]]
+        matches = [i for i, key in enumerate(keys) if key in NAMES[each]]
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -69,13 +71,13 @@ def _obvious(table: Table, kind: str | None) -> int:
     named = sum(name != f"column {i + 1}" for i, name in enumerate(table.names))
     if len(numeric) == 1 and named <= 1:
         return numeric[0]
-    others = [each for each in NAMES if any(simplified(name) in NAMES[each] for name in table.names)]
+    others = [each for each in NAMES if not set(NAMES[each]).isdisjoint(keys)]
     hint = "" if kind or not others or others[0] in ("p", "neglog10p") else f" or --kind {others[0]}"
     raise ValueError(f"{table.source}: choose the scores with --column{hint}; {table.listing()}")
 
 
 def _check_range(table: Table, place: int, kind: str, values: NDArray[np.float64]) -> None:
-    if not len(values) or np.isnan(np.fmin.reduce(values)):
+    if np.isnan(values[:100]).all() and np.isnan(values).all():
         raise ValueError(f"{table.source} has no value in column {table.names[place]!r}")
     scale = check_scale(kind, None, 1 if kind in ("t", "chi2") else None)
     if (row := first_invalid(values, scale)) is not None:
@@ -112,6 +114,8 @@ def suspicions(
 
 def from_log(log: float, digits: int = 6) -> str:
     """Write the number with this logarithm, however small it is."""
+    if math.isnan(log):
+        return "NA"
     if not -math.inf < log < -700:
         return f"{math.exp(log):.{digits}g}"
     exponent, fraction = divmod(log / math.log(10), 1)

@@ -1,38 +1,42 @@
 """Read tables as people have them, in one pass and a batch at a time."""
 
+import bz2
 import codecs
 import functools
+import gzip
 import itertools
 import lzma
+import re
 import sys
-import tarfile
 import unicodedata
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from pandas.io.common import get_handle
 
 from .._threads import thread_map, usable_cores
-from .cells import BLANK, COMMENT
+from .cells import BLANK, COMMENT, split_row, unquoted
 from .header import find_layout, simplified
-from .rows import Batch, RowError
+from .rows import RowError, read_batch
+from .spans import distinct
 
 SAMPLE_ROWS, SAMPLE_BYTES = 200, 300_000  # What the layout is found from; at least 10 rows.
-BATCH = 2**23  # Bytes parsed at a time.
-BATCH_PER_COLUMN = 2**12  # The same for wide tables, as pandas pays for each column of each batch.
+BATCH = 2**22  # Bytes parsed at a time.
 MOST_THREADS = 4
 LONGEST_CELL = 1000  # Lines that one quoted cell may span.
-DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError)
+DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz or .zip"
 
-Columns = tuple[NDArray[np.float64], list[NDArray[Any]]]
+Columns = tuple[NDArray[np.float64], list[pd.Categorical]]
 
 
 class Table(ABC):
@@ -49,7 +53,7 @@ class Table(ABC):
 
     @abstractmethod
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
-        """Return the columns `numbers` as a matrix, NaN where missing, and each of `texts` as str.
+        """Return the columns `numbers` as a matrix, NaN where missing, and `texts` as categories.
 
         With `small`, a lone column's values near 0 keep their relative accuracy.
         """
@@ -57,7 +61,8 @@ class Table(ABC):
     def find(self, name: str) -> int:
         """Return the column with this name, in any letter case, or else at this place from 1."""
         for form in (str, str.casefold, simplified):
-            matches = [i for i, own in enumerate(self.names) if form(own) == form(name) != ""]
+            wanted = form(name)
+            matches = [i for i, own in enumerate(self.names) if form(own) == wanted != ""]
             if len(matches) == 1:
                 return matches[0]
             if matches:
@@ -91,7 +96,7 @@ class TextTable(Table):
     def __init__(self, path: str, expected: Collection[str], usual: Collection[str]) -> None:
         source = "standard input" if path == "-" else path
         self._batch, self._texts = SAMPLE_BYTES // 10, self._load(path, source)
-        head: list[bytes] = []
+        head: list[bytearray] = []
         sample, rows, size = {}, 0, 0
         for text in self._texts:
             for line in (text if head else text.removeprefix(codecs.BOM_UTF8)).splitlines(True):
@@ -103,21 +108,17 @@ class TextTable(Table):
                 break
         if (layout := find_layout(sample, expected, usual)) is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
-        rest = b"".join(head[layout.start :])
+        rest = bytearray().join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
-    def _load(self, path: str, source: str) -> Iterator[bytes]:
+    def _load(self, path: str, source: str) -> Iterator[bytearray]:
         """Yield the file in batches of whole rows."""
-        # An absolute path is never taken for a URL. pandas does not know bgzip's suffix.
-        origin = sys.stdin.buffer if path == "-" else Path(path).absolute()
-        compression = "gzip" if path.lower().endswith(".bgz") else "infer"
         try:
-            with get_handle(origin, "rb", compression=compression, is_text=False) as opened:
-                while text := whole_rows(opened.handle, self._batch):
-                    if not text.isascii():
-                        text.decode()  # pandas would check only the columns in use.
-                    if b"\0" in text:
+            with opened(path) as stream:
+                while text := whole_rows(stream, self._batch):
+                    # The least byte shows both NUL and whatever is not ASCII.
+                    if np.frombuffer(text, np.int8).min() <= 0 and "\0" in text.decode():
                         raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
                     yield text
         except UnicodeError:
@@ -126,30 +127,48 @@ class TextTable(Table):
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
-        self._batch = max(BATCH, BATCH_PER_COLUMN * len(numbers))
-        parse = functools.partial(Batch, self._layout, numbers, texts, small)
-        batches: list[Batch] = []
+        self._batch = BATCH
+        parse = functools.partial(read_batch, self._layout, numbers, texts, small)
+        kept, values, labels = bytearray(), [], [bytearray() for _ in texts]
+        rows, last = 0, ""
         try:
             for batch in thread_map(parse, self._texts, min(usable_cores(), MOST_THREADS)):
-                before = sum(len(each.values) for each in batches)
-                self.underflows.update((before + row, log) for row, log in batch.underflows.items())
+                self.underflows.update((rows + row, log) for row, log in batch.underflows.items())
                 self.comments += batch.comments
-                batches.append(batch)
+                rows, last = rows + len(batch.values), batch.last or last
+                kept += batch.kept.data
+                values.append(batch.values)
+                for cells, more in zip(labels, batch.labels, strict=True):
+                    cells += more
         except RowError as error:
             row, column, fault = error.args
-            row += self._start + sum(len(batch.kept) for batch in batches) + 1
             cell = "" if column is None else f", column {self.names[column]!r}"
-            raise ValueError(f"{self.source}, row {row}{cell}: {fault}") from None
-        self._kept = np.concatenate([batch.kept for batch in batches])
-        if next((batch.ends_in_total for batch in reversed(batches) if len(batch.values)), False):
+            raise ValueError(
+                f"{self.source}, row {self._start + len(kept) + row + 1}{cell}: {fault}"
+            ) from None
+        self._kept = np.frombuffer(kept, bool)
+        if TOTAL.fullmatch(next(filter(None, split_row(last, self._layout.separator)), "")):
             raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
-        labels = [unified(parts) for parts in zip(*(batch.labels for batch in batches), strict=True)]
-        return np.concatenate([batch.values for batch in batches]), labels
+        names = [unified(*distinct(labels.pop(0), rows)) for _ in texts]
+        return np.concatenate(values), names
 
 
-def whole_rows(stream: IO[bytes], size: int) -> bytes:
+def opened(path: str) -> AbstractContextManager[IO[bytes]]:
+    """Open standard input for "-", or else a file, which is unpacked if its name says so."""
+    if (suffix := Path(path).suffix.lower()) != ".zip":
+        return nullcontext(sys.stdin.buffer) if path == "-" else OPENERS.get(suffix, open)(path, "rb")
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
+        if len(names) != 1:
+            raise ValueError(f"{path} holds {len(names)} files; unpack it, and name one")
+        return archive.open(names[0])
+
+
+def whole_rows(stream: Any, size: int) -> bytearray:
     """Read about `size` bytes, on to the end of a line that is outside quotes."""
-    text = stream.read(size) + stream.readline()
+    text = bytearray(size + size // 8)  # With room to grow in place.
+    del text[stream.readinto(memoryview(text)[:size]) :]
+    text += stream.readline()
     if b'"' in text and np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')) % 2:
         for line in itertools.islice(stream, LONGEST_CELL):
             text += line
@@ -158,12 +177,12 @@ def whole_rows(stream: IO[bytes], size: int) -> bytes:
     return text if text.endswith(b"\n") or not text else text + b"\n"
 
 
-def unified(parts: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """Join stripped texts. Those that differ only in white space or Unicode form become the first."""
-    codes, names = pd.factorize(np.concatenate(parts))
-    first: dict[str, str] = {}
+def unified(codes: NDArray[np.int64], cells: list[str]) -> pd.Categorical:
+    """Name the codes. Cells that differ only in white space or Unicode form become the first."""
+    names, first = [*map(unquoted, cells)], dict[str, str]()
     keys = (" ".join(unicodedata.normalize("NFC", name).split()) for name in names)
-    return np.array([*map(first.setdefault, keys, map(str.strip, names))], object)[codes]
+    merged, kept = pd.factorize(np.array([*map(first.setdefault, keys, names)], object))
+    return pd.Categorical.from_codes(merged.astype(np.int32)[codes], pd.Index(kept, object))
 
 
 class ArrayTable(Table):
@@ -186,7 +205,7 @@ class ArrayTable(Table):
         for i in numbers:
             if not self.numeric[i]:
                 raise ValueError(f"{self.where(0, i)}: {self._columns[i].dtype} is no real number")
-        labels = [self._columns[i].astype(str).astype(object) for i in texts]
+        labels = [pd.Categorical(self._columns[i].astype(str)) for i in texts]
         return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels
 
 

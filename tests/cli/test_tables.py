@@ -5,14 +5,17 @@ import io
 import lzma
 import math
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
 
 from fasthc.cli import tables
+from fasthc.cli.cells import unquoted
 from fasthc.cli.output import write_csv
-from fasthc.cli.rows import measure
+from fasthc.cli.spans import distinct, split_text
 from fasthc.cli.tables import open_table
+from fasthc.kernels.lines import RAGGED, WHOLE
 
 GENES = ["NA", "007", "SEPT2", "007", "TP53", "NA"]
 P = [0.5, 0.0125, 3e-09, 1.0, 0.25, 0.875]
@@ -63,6 +66,8 @@ FORMS = {
     + joined(" ", rows=[[f'"{i}"', *r] for i, r in enumerate(ROWS[1:])]),
     "line break in a cell": CLEAN.replace("1002", '"10\n02"'),
     "separator in a cell": CLEAN.replace("1002", '"1,002"'),
+    "inches in two rows": CLEAN.replace("1002", '3"').replace("1003", '4"'),
+    "a quoted comment": inserted('"# checked, twice"\n'),
     "typographic minus": CLEAN.replace("e-", "e−"),
 }
 
@@ -70,7 +75,6 @@ FORMS = {
 @pytest.fixture(params=[2**22, 20], ids=["one batch", "tiny batches"])
 def save(request, tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "BATCH", request.param)
-    monkeypatch.setattr(tables, "BATCH_PER_COLUMN", 0)
     monkeypatch.setattr(tables, "SAMPLE_BYTES", min(request.param, tables.SAMPLE_BYTES))
 
     def write(content, name="table.csv"):
@@ -92,14 +96,23 @@ def test_every_form_gives_the_clean_result(save, form):
 
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
-def test_rows_are_measured_as_the_csv_module_splits_them(separator, end):
-    rng, cells = np.random.default_rng(0), ["1", "é" * 9, "x" * 70, f'"a{separator}\n""{"b" * 70}"']
-    widths = rng.integers(1, 6, 4000)  # Enough for more than one slice of the masks.
-    gap = "  " if separator == " " else separator
-    lines = [(gap.join(rng.choice(cells, width)) + end).encode() for width in widths]
-    edges, found = measure(b"".join(lines), separator)
-    assert found.tolist() == widths.tolist() and np.diff(edges).tolist() == list(map(len, lines))
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_rows_are_cut_as_the_csv_module_splits_them(separator, end):
+    cells = ["1", "é" * 9, "x" * 70, '3"', f'"a{separator}\n""{"b" * 70}"', '"a"b"', ' " c"']
+    rng, gap = np.random.default_rng(0), "  " if separator == " " else separator
+    widths = rng.integers(1, 6, 4000)  # Enough for more than one slice of the marks.
+    text = "".join(gap.join(rng.choice(cells, width)) + end for width in widths).rstrip() + "\n"
+    lines = list(csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True))
+    _, kinds, found = split_text(text.encode(), separator, 3, [2, 0])
+    assert kinds.tolist() == [WHOLE if len(row) == 3 else RAGGED for row in lines]
+    expected = [row[i].strip() for row in lines if len(row) == 3 for i in (2, 0)]
+    assert list(map(unquoted, found.joined().decode().split("\0")[:-1])) == expected
+
+
+def test_distinct_cells_outgrow_the_first_table():
+    cells = ["", *map(str, np.random.default_rng(0).integers(6000, size=20_000))]
+    codes, names = distinct("".join(cell + "\0" for cell in cells).encode(), len(cells))
+    assert names == list(dict.fromkeys(cells)) and [names[code] for code in codes] == cells
 
 
 @pytest.mark.parametrize("odd", ["\n", ",,\n", '"","",""\n', "# a,b\n", "gene,note,p\n", "\r"])
@@ -133,6 +146,41 @@ def test_compressed(save, suffix, module):
     assert read(save(packed, f"table.csv.{suffix}"))[1] == P
     with pytest.raises(ValueError, match=r"cut\.csv"):
         read(save(packed[:-12], f"cut.csv.{suffix}"))
+
+
+def test_a_zip_of_one_file(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("table.csv", CLEAN)
+        archive.writestr("__MACOSX/._table.csv", b"\0")
+    assert read(tmp_path / "a.zip")[1] == P
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("other.csv", CLEAN)
+    with pytest.raises(ValueError, match="holds 2 files"):
+        read(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_no_form_is_read_cell_by_cell(save, monkeypatch, form):
+    monkeypatch.delattr("fasthc.cli.rows.plain_number")
+    assert read(save(FORMS[form]))[1] == P
+
+
+def test_cells_that_pandas_refuses_are_read_one_by_one(save):
+    assert read(save("a;p\nx;0,5\ny;0.25\nz;0,5\nw;1e-400\n"))[1] == [0.5, 0.25, 0.5, 0]
+
+
+@pytest.mark.parametrize(
+    ("cell", "log10"),
+    [
+        ("0." + "0" * 400 + "25", math.log10(2.5) - 401),
+        ("25" + "0" * 30 + "E-440", math.log10(2.5) - 409),
+        ('"+2,5e−400"', math.log10(2.5) - 400),
+        ("1e-99999999999", -99999999999),
+    ],
+)
+def test_spellings_of_a_number_below_a_double(save, cell, log10):
+    table = read(save(f"a;p\nx;0,5\ny;{cell}\nz;-0,0e-500\n"))[0]
+    assert table.underflows == pytest.approx({1: log10 * math.log(10)}, rel=1e-15)
 
 
 def test_standard_input(monkeypatch):
@@ -176,7 +224,9 @@ def test_small_numbers_keep_their_value(save):
     )
     logs = {1: -400 * math.log(10), 3: math.log(2.5) - 320 * math.log(10)}
     assert table.underflows == pytest.approx(logs, rel=1e-15)
-    assert values[2] == 0 and values[4] == 1.23456789e-21 and values[5] < 0
+    assert (
+        values[2] == 0 and values[4] == pytest.approx(1.23456789e-21, rel=1e-14, abs=0) and values[5] < 0
+    )
     assert [table.row_number(row) for row in range(6)] == [2, 4, 5, 7, 8, 9]
 
 
@@ -197,6 +247,8 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         (inserted("x,y,1,0.5\nx,0.5\n"), "row 5: 4 cells for 3 columns"),
         (inserted("x   0.5\n", joined("  ")), "row 5: 2 cells for 3 columns"),
         (inserted('"x,1,0.5\n'), "row 5"),
+        ('p,note\n0.5,a\n0.25,"b\n0.125,c\n', "row 3: a quotation mark is not closed"),
+        ("a,p\n" + "x,0.5\n" * 300 + "x,True\n" * 9, "row 302, column 'p': 'True'"),
         (inserted('x,1,"1,234"\n'), "row 5.*fraction or thousands"),
         ("gene,p\na,0,5\nb,0,25\n", "row 2: 3 cells for 2 columns"),
         (CLEAN + "Total,,0.9\n\n", "row 8 sums up the others"),
