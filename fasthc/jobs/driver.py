@@ -92,7 +92,6 @@ class Driver:
         shape: tuple[int, ...],
         replicates: int,
         dtype: DTypeLike = np.int64,
-        grain: int = 1,
     ) -> NDArray[Any]:
         """Return the array whose rows are sums of ``work(row, start, stop)`` over all replicates.
 
@@ -109,7 +108,7 @@ class Driver:
             ]
             return np.array(terms, dtype)
 
-        return self._stage(name, by_row, shape, dtype, replicates, grain)
+        return self._stage(name, by_row, shape, dtype, replicates, 1)
 
     def map(self, name: str, work: Callable[[int], Value], count: int) -> list[Value]:
         """Return ``work(task)`` for each task. Results of any type need a job with no ranks or file."""
@@ -151,8 +150,9 @@ class Driver:
             if self.comm is None:
                 self._run_alone(work, grain, ledger)
             else:
-                self._run_on_ranks(work, grain, ledger, depth)
-                ranks.broadcast(self.comm, values)
+                with ranks.step(self.comm):
+                    self._run_on_ranks(work, grain, ledger, depth)
+                    ranks.broadcast(self.comm, values)
             complete = True
         finally:
             ledger.close(complete)

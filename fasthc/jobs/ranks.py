@@ -1,10 +1,11 @@
 """Act together with the other MPI ranks. A `comm` of None is a process on its own.
 
-Every collective step starts with `agree`. A rank that has failed calls `agree` too, on leaving
-`together`, so the others meet its error at their next step instead of waiting for ever.
+Every call of MPI that blocks is inside a `step`, which starts with `agree`. A rank that has failed calls
+`agree` too, on leaving `together`, so the others meet its error there instead of waiting for ever.
 """
 
 import contextlib
+import math
 import os
 import pickle
 import signal
@@ -21,6 +22,8 @@ from .._threads import usable_cores
 
 Value = TypeVar("Value")
 POLL = 0.002  # Seconds between looks at a message. MPI's own waits spin, on a core that has work.
+GRACE = 1.0  # Seconds that an interrupted rank waits for the others.
+INTERRUPTED = -1  # In place of the number of a rank that failed.
 # In order of trust: mpiexec inside a Slurm job starts one Slurm task a node, not one a rank.
 LAUNCHER_SIZES = ("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS")
 ALONE = contextlib.nullcontext()
@@ -85,26 +88,39 @@ def _together(comm: Any) -> Iterator[None]:
     agree(comm)
 
 
+@contextlib.contextmanager
+def step(comm: Any) -> Iterator[None]:
+    """Enter a block on every rank or on none, and hold Ctrl-C back until it ends."""
+    with deferred_interrupt():
+        agree(comm)
+        yield
+
+
 def agree(comm: Any, error: BaseException | None = None) -> None:
     """Wait for every rank. If any brings an error, raise the lowest rank's on all."""
-    if comm is not None:
-        from mpi4py import MPI
+    from mpi4py import MPI
 
-        failed = np.array([comm.size if error is None else comm.rank])
-        with deferred_interrupt() as interrupts:
-            request = comm.Iallreduce(MPI.IN_PLACE, failed, MPI.MIN)
-            wait_for(lambda: request.Test() or (interrupts and time.monotonic() > interrupts[0] + 1))
-        if request:  # Ctrl-C has ended some rank outside fasthc, and it will never come.
-            error = KeyboardInterrupt()
+    interrupted, deadline = isinstance(error, KeyboardInterrupt), math.inf
+    failed = np.array([INTERRUPTED if interrupted else comm.size if error is None else comm.rank])
+
+    def answered() -> bool:
+        nonlocal deadline
+        if interrupted or interrupts:
+            deadline = min(deadline, time.monotonic() + GRACE)
+        return request.Test() or time.monotonic() > deadline
+
+    with deferred_interrupt() as interrupts:
+        request = comm.Iallreduce(MPI.IN_PLACE, failed, MPI.MIN)
+        wait_for(answered)
+        # A request stays open if Ctrl-C has ended some rank outside fasthc, which will never come.
+        if request or failed[0] == INTERRUPTED:
+            error = error if interrupted else KeyboardInterrupt()
         elif failed[0] < comm.size:
             theirs = comm.bcast(_portable(error, comm.rank), root=int(failed[0]))
             error = error if comm.rank == failed[0] else theirs
-        elif interrupts:
-            raise KeyboardInterrupt
         if error is not None:
             error.on_every_rank = True  # type: ignore[attr-defined]
-    if error is not None:
-        raise error
+            raise error
 
 
 def _portable(error: BaseException | None, rank: int) -> BaseException | None:
@@ -121,9 +137,12 @@ def _portable(error: BaseException | None, rank: int) -> BaseException | None:
 
 def on_root(comm: Any, compute: Callable[[], Value]) -> Value:
     """Call `compute` on rank 0 alone, and give every rank its value or its error."""
+    if comm is None:
+        return compute()
     with together(comm):
-        value: Any = compute() if is_root(comm) else None
-    return value if comm is None else comm.bcast(value)
+        value = compute() if is_root(comm) else None
+    with step(comm):
+        return comm.bcast(value)
 
 
 def broadcast(comm: Any, values: NDArray[Any]) -> None:
@@ -138,9 +157,10 @@ def share_of_node(comm: Any) -> tuple[int, int]:
     from mpi4py import MPI
 
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
-    node = comm.Split_type(MPI.COMM_TYPE_SHARED)
-    share = node.size, deal_cores(node.allgather(cores), node.rank)
-    node.Free()
+    with step(comm):
+        node = comm.Split_type(MPI.COMM_TYPE_SHARED)
+        share = node.size, deal_cores(node.allgather(cores), node.rank)
+        node.Free()
     return share
 
 
@@ -158,16 +178,27 @@ def wait_for(look: Callable[[], Value]) -> Value:
     return found
 
 
+class Interrupts(list[int]):
+    """A handler of signals that only lists them."""
+
+    def __call__(self, number: int, frame: Any) -> None:
+        """Note one."""
+        self.append(number)
+
+
 @contextlib.contextmanager
-def deferred_interrupt() -> Iterator[list[float]]:
-    """Record the times of Ctrl-C instead of raising, which could cut an exchange in half."""
-    times: list[float] = []
+def deferred_interrupt() -> Iterator[Interrupts]:
+    """List each Ctrl-C, which could cut an exchange in half, and raise it after the outermost block."""
     main = threading.current_thread() is threading.main_thread()
-    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield times
+    handler = signal.getsignal(signal.SIGINT) if main else None
+    interrupts = handler if isinstance(handler, Interrupts) else Interrupts()
+    if handler is not signal.default_int_handler:
+        yield interrupts
         return
-    signal.signal(signal.SIGINT, lambda *_: times.append(time.monotonic()))
+    signal.signal(signal.SIGINT, interrupts)
     try:
-        yield times
+        yield interrupts
     finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGINT, handler)
+    if interrupts:
+        raise KeyboardInterrupt

@@ -3,8 +3,10 @@
 Each rank writes what it saw to FOLDER/<rank>.json.
 """
 
+import itertools
 import json
 import os
+import signal
 import sys
 import time
 from pathlib import Path
@@ -101,6 +103,37 @@ def endless(comm):
         Driver(0, int(os.environ["WORKERS"]), comm).rows("endless", work, (10**6,))
     except KeyboardInterrupt:
         return {"interrupted": time.time()}
+
+
+def interrupted_anywhere(comm):
+    """Press Ctrl-C on one rank at each line of the job that it is the first time on."""
+    ranks.GRACE, stopped = 60, {}
+    for victim in range(comm.size):
+        tried = set()
+        for attempt in itertools.count():
+            pressed = []
+
+            def trace(frame, event, _, tried=tried, pressed=pressed):
+                place = frame.f_code, frame.f_lineno, frame.f_back.f_lineno, frame.f_back.f_back.f_lineno
+                if event == "line" and not pressed and place not in tried:
+                    tried.add(place)
+                    pressed.append(place)
+                    signal.raise_signal(signal.SIGINT)
+                return trace if frame.f_code.co_filename in (ranks.__file__, driver.__file__) else None
+
+            try:
+                with ranks.together(comm):
+                    sys.settrace(trace if comm.rank == victim else None)
+                    try:
+                        Driver(0, 1, comm).rows("rows", squares, (4,))
+                    finally:
+                        sys.settrace(None)
+            except KeyboardInterrupt:
+                continue
+            stopped[victim] = attempt
+            assert not pressed
+            break
+    return stopped
 
 
 def cold_cache(comm):

@@ -125,6 +125,12 @@ def test_ctrl_c_stops_within_a_second(tmp_path, ranks, workers):
         assert json.loads((tmp_path / f"{rank}.json").read_text())["interrupted"] < pressed + 1
 
 
+def test_ctrl_c_at_any_line_stops_every_rank(tmp_path):
+    first, second = seen_by_ranks("interrupted_anywhere", tmp_path, 2)
+    assert first == second
+    assert min(first.values()) > 100
+
+
 def test_many_ranks_start_on_one_cold_cache(tmp_path):
     if backend_name() != "numba":
         pytest.skip("only Numba has a cache")
