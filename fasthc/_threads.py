@@ -82,7 +82,8 @@ def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: i
         first = list(itertools.islice(tasks := iter(tasks), workers))
         workers, tasks = len(first), itertools.chain(first, tasks)
     outer = getattr(_local, "team", None)
-    for result in _team_map(work, tasks, workers) if workers > 1 else map(work, tasks):
+    # Not `map`, which would take a StopIteration from `work` for the end of the tasks.
+    for result in _team_map(work, tasks, workers) if workers > 1 else (work(task) for task in tasks):
         yield result
         if outer is not None and outer.stopped:
             raise Abandoned
@@ -115,7 +116,8 @@ def _team_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: in
                 team.hire(map(attempt, iter(waiting.get, None)))
             if number >= ahead:
                 yield result_of(number - ahead)
-        yield from map(result_of, range(max(number + 1 - ahead, 0), number + 1))
+        for rest in range(max(number + 1 - ahead, 0), number + 1):
+            yield result_of(rest)
     finally:
         team.stop()
         for _ in range(workers):

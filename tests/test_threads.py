@@ -57,3 +57,9 @@ def test_an_interrupt_ends_tasks_that_are_long_maps():
     with pytest.raises(KeyboardInterrupt):
         list(thread_map(work, range(4), 2))
     assert time.monotonic() - began < 10
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_stop_iteration_in_a_task_does_not_pass_for_the_end(workers):
+    with pytest.raises(RuntimeError, match="StopIteration"):
+        list(thread_map(next, [iter([1]), iter([]), iter([3])], workers))

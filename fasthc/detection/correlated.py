@@ -128,6 +128,7 @@ def _factorise(matrix: Floats, innovated: bool, name: str) -> tuple[NDArray[Any]
     return _unit_columns(whitening.T), whitening
 
 
+@functools.lru_cache(maxsize=1024)  # Sets share their sizes.
 def _out_of_reach(n: int, method: Method, replicates: int) -> float:
     """Return a statistic that the replicates, under any correlation, almost surely all stay below.
 

@@ -87,7 +87,8 @@ def _standardised(data: NDArray[Any]) -> Floats:
     if not np.isfinite(data).all():
         raise ValueError(f"{element('X', data, np.isfinite(data).argmin())}; X must be finite")
     check_memory("a standardised copy of X", 16.0 * data.size)
-    features = np.subtract(data.T, data[0, :, None], dtype=np.float64)  # A constant becomes exactly 0.
+    order: Any = "C" if len(data) > 4 * data.shape[1] else "K"  # NumPy is slow along a short axis.
+    features = np.subtract(data.T, data[0, :, None], dtype=float, order=order)  # A constant becomes 0.
     largest = np.maximum(features.max(axis=1), -features.min(axis=1))
     if not largest.any():
         raise ValueError("every feature of X is constant")

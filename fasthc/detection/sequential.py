@@ -5,6 +5,7 @@ one is the L-th drawn, p = h/L. If the replicates run out first, p = (1 + hits)/
 Both hold their level exactly.
 """
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -20,10 +21,12 @@ from ..kernels.tails import Scale
 from .maxima import find_maxima
 
 Floats = NDArray[np.float64]
+Batch = tuple[int, int]  # A seed and a count.
 Draw = Callable[[int, int], Floats]  # From a seed and a count, a new matrix with a null sample a row.
 
 ENOUGH = 100  # Hits at which to stop: a small p-value then has a standard error of a tenth of itself.
 FIRST_BATCH, BATCH_SCORES, MOST_SCORES = 256, 1 << 17, 1 << 22
+TASK_SCORES = 1 << 15  # Smaller batches are scored together, as a call costs more than their draws.
 
 
 class Plan(NamedTuple):
@@ -59,10 +62,14 @@ def sequential_pvalues(
     hits, used = np.zeros((2, len(observed)), np.int64)
     active = np.arange(len(observed))
 
-    def null_statistics(batch: tuple[int, int]) -> Floats:
-        return find_maxima(draw(*batch), [method], scale).packed[0].copy()
+    def null_statistics(batches: list[Batch]) -> Floats:
+        samples = [draw(*batch) for batch in batches]
+        joined = np.concatenate(samples) if len(samples) > 1 else samples[0]
+        return find_maxima(joined, [method], scale).packed[0].copy()
 
-    for null in thread_map(null_statistics, _batches(length, plan), plan.workers):
+    tasks = _tasks(length, plan)  # Threads would run far ahead of the first, which is often the last.
+    first = null_statistics(next(tasks))
+    for null in itertools.chain([first], thread_map(null_statistics, tasks, plan.workers)):
         count_hits(null, observed, active, ENOUGH, hits, used)
         active = active[hits[active] < ENOUGH]
         if not len(active):
@@ -71,11 +78,14 @@ def sequential_pvalues(
     return p, np.sqrt(p * (1 - p) / used)
 
 
-def _batches(length: int, plan: Plan) -> Iterator[tuple[int, int]]:
-    """Yield the seed and the size of each batch. They start small, as most p-values are large."""
+def _tasks(length: int, plan: Plan) -> Iterator[list[Batch]]:
+    """Yield the batches of each task. They start small, as most p-values are large."""
     size = max(1, min(FIRST_BATCH, MOST_SCORES // length))
     start, largest = 0, max(size, BATCH_SCORES // length)
     while start < plan.replicates:
-        yield (plan.seed + start) % 2**64, min(size, plan.replicates - start)
-        start += size
-        size = max(size, min(start // 2, largest))
+        batches, enough = [], min(start + 1 + min(2 * start, TASK_SCORES // length), plan.replicates)
+        while start < enough:
+            batches.append(((plan.seed + start) % 2**64, min(size, plan.replicates - start)))
+            start += size
+            size = max(size, min(start // 2, largest))
+        yield batches

@@ -17,7 +17,7 @@ FilePath = str | os.PathLike[str]
 
 def check_writable(path: FilePath) -> None:
     """Raise now the error that writing `path` would raise after the work."""
-    if os.path.exists(path) and not os.path.isfile(path):
+    if os.path.exists(target := os.path.realpath(path)) and not os.path.isfile(target):
         raise OSError(errno.EINVAL, "not a regular file", os.fspath(path))
     if os.path.exists(path) and not os.access(path, os.W_OK):
         raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))

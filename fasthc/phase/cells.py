@@ -8,6 +8,7 @@ import numpy as np
 
 from .._checks import check_choice
 from ..simulation.models import ChiSquareMixture, MixtureModel, NormalMixture
+from ..simulation.sampler import check_sample, checked_score
 from .maps import Axis, check_grid
 
 STRENGTH = Axis(0, 1e4, "[]", shown_to=1)  # Of r where the signals grow with it.
@@ -55,9 +56,11 @@ class Cells:
                     probes = np.geomspace(1e-12, 0.5, 4)
                     outputs += [*(model.cdf(probes) - probes)]
                 elif model is not None:
-                    outputs.append(np.mean(model(np.random.default_rng(0))))
-        for function in filter(callable, statistics):
-            outputs += [function(np.sort(np.random.default_rng(0).random(self.n)) ** k) for k in (1, 2)]
+                    check_sample(sample := model(np.random.default_rng(0)), 0)
+                    outputs.append(np.mean(sample))
+        for function in (each for each in statistics if callable(each)):
+            p = np.sort(np.random.default_rng(0).random(self.n))
+            outputs += [checked_score(function, p**k) for k in (1, 2)]
         return [float(f"{value:.6g}") for value in outputs] or None  # Machines differ in the last bits.
 
 

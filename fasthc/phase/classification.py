@@ -95,7 +95,9 @@ def classification_diagram(
         p, theta = check_count("p", p, 2, MAX_FEATURES), check_number("theta", theta, 0, 1, "[)")
         replicates = check_count("replicates", replicates, 1, MAX_REPLICATES)
         single = isinstance(method, str) and not np.ndim(alpha0)
-        pairs = pair_methods([method] * np.size(alpha0) if isinstance(method, str) else method, alpha0)
+        pairs = pair_methods(
+            [method] * max(np.size(alpha0), 1) if isinstance(method, str) else method, alpha0
+        )
         methods = [check_method(*pair) for pair in pairs]
         weighting = WEIGHTINGS[check_choice("weights", weights, WEIGHTINGS)]
         scale = check_scale("z", check_choice("alternative", alternative, ("two-sided", "greater")))

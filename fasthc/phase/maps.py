@@ -67,7 +67,7 @@ class ErrorMap:
 
     def boundary(self, beta: ArrayLike) -> Any:
         """Return the r at which the error changes from ½ to 0 in the limit; NaN if none is known."""
-        return np.full(np.shape(beta), np.nan)
+        return np.full(np.shape(beta), np.nan)[()]
 
     @property
     def labels(self) -> list[str]:

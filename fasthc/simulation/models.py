@@ -161,10 +161,11 @@ class DistributionMixture(MixtureModel):
     def __post_init__(self) -> None:
         check_choice("alternative", self.alternative, ALTERNATIVES)
         for name, law in ("noise", self.noise), ("signal", self.signal):
-            if not all(hasattr(law, needed) for needed in ("pdf", "cdf", "sf", "ppf", "isf")):
+            complete = all(hasattr(law, needed) for needed in ("pdf", "cdf", "sf", "ppf", "isf"))
+            if not complete or getattr(law, "shapes", None):  # Such as the df that a bare t lacks.
                 raise TypeError(
-                    f"{name} = {law!r} is not a continuous distribution such as scipy.stats.t(5); "
-                    "simulate also takes a function that draws any sample"
+                    f"{name} = {law!r} is not a frozen continuous distribution such as "
+                    "scipy.stats.t(5); simulate also takes a function that draws any sample"
                 )
             if np.ndim(median := law.ppf(0.5)) or not np.isfinite(median):
                 raise ValueError(f"{name} has the median {median}; check its parameters")

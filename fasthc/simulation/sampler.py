@@ -4,7 +4,7 @@ import functools
 import math
 import numbers
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +139,7 @@ class Sampler:
             _code(samples.fill_samples)(self._table, self._key, start + first, queue, block)
             for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
                 if callable(each):
-                    row[:] = _scores(each, block.copy())
+                    row[:] = [checked_score(each, p) for p in block.copy()]
 
     def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
         """Fill in the statistics of the samples that a user's function draws."""
@@ -148,19 +148,20 @@ class Sampler:
         names = {each: _name_of(each) for each in self._statistics if isinstance(each, Method)}
         for column in range(out.shape[1]):
             stream = np.random.SeedSequence(int(self._key), spawn_key=(start + column,))
-            p = _check_sample(draw(np.random.default_rng(stream)), start + column)
+            p = check_sample(draw(np.random.default_rng(stream)), start + column)
             for i, each in enumerate(self._statistics):
                 if isinstance(each, Method):
                     out[i, column] = statistic(p, names[each], alpha0=each.alpha0)
                 elif callable(each):
-                    out[i, column] = _scores(each, [np.sort(p)])[0]
+                    out[i, column] = checked_score(each, np.sort(p))
 
 
 def _name_of(method: Method) -> str:
     return next(name for name in METHODS if check_method(name, method.alpha0) == method)
 
 
-def _check_sample(sample: ArrayLike, replicate: int) -> Floats:
+def check_sample(sample: ArrayLike, replicate: int) -> Floats:
+    """Return what a user's model drew, as p-values."""
     p = np.asarray(sample)
     if p.dtype.kind not in "fiu" or p.ndim != 1 or p.size == 0 or np.ma.is_masked(sample):
         raise ValueError(
@@ -176,12 +177,14 @@ def _check_sample(sample: ArrayLike, replicate: int) -> Floats:
     return p.astype(np.float64, copy=False)
 
 
-def _scores(score: Score, samples: Iterable[Floats]) -> list[float]:
-    values = list(map(score, samples))
-    for value in values:
-        if not isinstance(value, NUMBERS) or value != value:
-            raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
-    return values
+def checked_score(score: Score, p: Floats) -> float:
+    """Return a user's statistic of one sample."""
+    value: Any = score(p)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, NUMBERS) or value != value:
+        raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
+    return float(value)
 
 
 @functools.cache

@@ -51,3 +51,8 @@ def test_other_files_are_named_for_what_they_are(tmp_path, monkeypatch):
 def test_an_unwritable_path(tmp_path, name, message):
     with pytest.raises(OSError, match=message):
         store.check_writable(tmp_path / name)
+
+
+def test_an_empty_path_is_refused_before_the_work():
+    with pytest.raises(OSError, match="not a regular file"):
+        store.check_writable("")

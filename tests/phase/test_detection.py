@@ -308,3 +308,15 @@ def test_the_frame_is_tidy():
 def test_bad_input(options, message):
     with pytest.raises((ValueError, TypeError, MemoryError, OSError), match=message):
         phase_diagram(**{"n": 100} | options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"method": lambda p: p}, "returned array"),
+        ({"model": lambda *_: lambda rng: "a", "null": lambda rng: [0.5]}, "must return a 1-D array"),
+    ],
+)
+def test_a_bad_function_is_named_when_there_is_a_file_too(tmp_path, options, message):
+    with pytest.raises(ValueError, match=message):
+        phase_diagram(5, grid=1, replicates=5, out=tmp_path / "map.npz", **options)

@@ -226,7 +226,8 @@ def test_mistakes_are_named(model, options, message):
 @pytest.mark.parametrize(
     ("signal", "message"),
     [
-        (stats.poisson(2), "not a continuous"),
+        (stats.poisson(2), "not a frozen continuous"),
+        (stats.t, "not a frozen continuous"),
         (stats.norm(0, -1), "median nan"),
         (stats.norm([1, 2]), "median"),
     ],
@@ -234,3 +235,8 @@ def test_mistakes_are_named(model, options, message):
 def test_unusable_distributions_are_refused(signal, message):
     with pytest.raises((ValueError, TypeError), match=f"signal .*{message}"):
         DistributionMixture(10, stats.norm(), signal, 0.1)
+
+
+def test_a_statistic_may_return_an_array_of_no_dimensions():
+    methods = [lambda p: np.where(p[0] < 0.1, p[0], 1.0), lambda p: p[0] if p[0] < 0.1 else 1.0]
+    np.testing.assert_array_equal(*simulate(NormalMixture(9), methods, replicates=20))
