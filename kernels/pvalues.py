@@ -1,6 +1,6 @@
 """Whole arrays of p-values: loops without a branch first, then `tail` for the scores they leave."""
 
-from math import inf, log, nan
+from math import inf, nan
 
 from numpy import float64
 
@@ -32,7 +32,7 @@ from .tails import (
     tail,
 )
 
-CHUNK = 512  # Scores handled at a time: they stay in the first-level cache.
+CHUNK = 1024  # Scores handled at a time: they stay in the first-level cache.
 
 
 def pvalue(scale: Scale, score: float, log: bool) -> float:
@@ -54,26 +54,26 @@ def on_side(scale: Scale, score: float, both: float) -> float:
     return 1.0 - 0.5 * both if scale.sign * score > 0.0 else 0.5 * both
 
 
-def lone_normal_pvalue(scale: Scale, z: float, logarithmic: bool) -> float:
+def lone_normal_pvalue(scale: Scale, z: float, log: bool) -> float:
     """Return a z-score's `pvalue`, or NaN where that needs more care.
 
     In a loop that cannot vectorise, the C library's branches are quicker than `mills` and `decay`.
     """
     p = 2.0 * normal_sf(abs(z)) if scale.two_sided else normal_sf(-scale.sign * z)
-    if logarithmic:
-        return log(p) if TINY < p <= 1.0 - NEAR_ONE else nan
+    if log:
+        return unpack_log_p(p) if TINY < p <= 1.0 - NEAR_ONE else nan
     return p
 
 
 @inline
-def sweep_normal(x: Vector, scale: Scale, out: OutFloats) -> int:
+def sweep_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
     """Write the p-values of z-scores."""
-    left = 0
+    for i in range(len(x)):  # Short loops, whose constants fit in AVX2's registers.
+        out[i] = decay(0.5 * float64(x[i]) * float64(x[i]))
     for i in range(len(x)):
-        z = float64(x[i])
-        out[i] = on_side(scale, z, mills(abs(z)) * decay(0.5 * z * z))
-        left += z != z
-    return left
+        out[i] *= mills(abs(float64(x[i])))
+    for i in range(len(x)):
+        out[i] = on_side(scale, float64(x[i]), out[i])
 
 
 @inline
@@ -106,23 +106,57 @@ def sweep_chi2(x: Vector, df: int, out: OutFloats) -> None:
 
 
 @inline
+def gamma_kernel(a: float, y: float, offset: float) -> float:
+    """Return the kernel of `gamma_tail`; NaN near a large a, and where p is nearly 0 or 1."""
+    gap = gamma_gap(a, y)
+    kernel, near = decay(gap + offset), gap + offset < (50.0 if y < a else 680.0)
+    return kernel if near & (y / a > TINY) & (y / a < inf) & (not needs_temme(a, gap)) else nan
+
+
+@inline
+def gamma_pvalue(a: float, y: float, kernel: float) -> float:
+    """Finish `gamma_tail` from its kernel, without packing."""
+    if kernel != kernel:
+        return nan
+    p = scaled_gamma_tail(a, y) * kernel
+    return p if p > 0.0 else max(1.0 + p, 0.0)
+
+
+@inline
+def rounded_gamma(a: float, y: float, known: float) -> float:
+    """Return 0 or 1 where Chernoff's bound shows that `gamma_tail` rounds to that, or else `known`."""
+    limit, p = 750.0 if y > a else 38.0, 0.0 if y > a else 1.0
+    return p if (y / a > TINY) & (gamma_gap(a, y) > limit) else known
+
+
+@inline
 def sweep_gamma(x: Vector, a: float, out: OutFloats) -> None:
-    """Write the p-values of χ² scores of any df = 2a; NaN near a large mean, and far from any."""
+    """Write the p-values of χ² scores of any df = 2a. Only the first loop can vectorise."""
     offset = gamma_offset(a)
     for i in range(len(x)):
-        y = 0.5 * float64(x[i])
-        gap = gamma_gap(a, y)
-        kernel, near = decay(gap + offset), gap + offset < (50.0 if y < a else 680.0)
-        out[i] = kernel if near & (y / a > TINY) & (y / a < inf) & (not needs_temme(a, gap)) else nan
+        out[i] = gamma_kernel(a, 0.5 * float64(x[i]), offset)
     for i in range(len(x)):
-        if out[i] == out[i]:
-            p = scaled_gamma_tail(a, 0.5 * float64(x[i])) * out[i]
-            out[i] = p if p > 0.0 else max(1.0 + p, 0.0)
+        out[i] = gamma_pvalue(a, 0.5 * float64(x[i]), out[i])
+
+
+def sweep_each_gamma(x: Vector, df: Floats, out: OutFloats) -> None:
+    """Write the p-values of χ² scores with a df each; NaN where `pvalue` is quicker, or needed."""
+    for i in range(len(x)):
+        out[i] = nan if has_finite_sum(df[i]) else gamma_offset(0.5 * df[i])
+    for i in range(len(x)):
+        out[i] = gamma_kernel(0.5 * df[i], 0.5 * float64(x[i]), out[i])
+    for i in range(len(x)):
+        out[i] = gamma_pvalue(0.5 * df[i], 0.5 * float64(x[i]), out[i])
+    for i in range(len(x)):
+        out[i] = rounded_gamma(0.5 * df[i], 0.5 * float64(x[i]), out[i])
 
 
 @inline
 def convert(x: Vector, scale: Scale, from_log: bool, to_log: bool, out: OutFloats) -> int:
-    """Copy p-values or their logarithms, or turn one into the other. The flags must be constants."""
+    """Copy p-values or their logarithms, or turn one into the other. Return how many are NaN.
+
+    The loop vectorises only for flags that the compiler knows.
+    """
     low, high = key_limits(scale)
     low = TINY if to_log and not from_log else low
     unit, left = LOG_10 if scale.kind == NEGLOG10P else 1.0, 0
@@ -158,9 +192,8 @@ def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
 
     Between TINY and 1 − NEAR_ONE the bits of p are those of `tail`: a search mixes the two.
     """
-    left = -1
     if scale.kind == Z or (scale.kind == T and scale.df > NORMAL_DF):
-        left = sweep_normal(x, scale, out)
+        sweep_normal(x, scale, out)
     elif scale.kind == T:
         sweep_t(x, scale, out)
     elif scale.kind != CHI2:
@@ -172,7 +205,7 @@ def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
     for i in range(len(x) if log else 0):
         log_p = logarithm(out[i])
         out[i] = log_p if (out[i] > TINY) & (out[i] <= 1.0 - NEAR_ONE) else nan
-    return count_nan(out) if log or left < 0 else left
+    return count_nan(out)
 
 
 @inline
@@ -187,22 +220,14 @@ def sweep_far_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
         out[i] = log_p if (known != known) & (abs(z) > 1.0) else known
 
 
-@inline
-def sweep_far_chi2(x: Vector, a: float, out: OutFloats) -> None:
-    """Write 0 or 1 where Chernoff's bound shows that the p-value of a χ² score rounds to that."""
-    for i in range(len(x)):
-        y, known = 0.5 * float64(x[i]), out[i]
-        limit, p = 750.0 if y > a else 38.0, 0.0 if y > a else 1.0
-        out[i] = p if (y / a > TINY) & (gamma_gap(a, y) > limit) else known
-
-
 def sweep_pvalues(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
     """Write each score's `pvalue`, or NaN where that needs more care. Return 0 if none is NaN."""
     left = sweep(x, scale, log, out)
     if left and log and scale.kind == Z:
         sweep_far_normal(x, scale, out)
     elif left and not log and scale.kind == CHI2:
-        sweep_far_chi2(x, 0.5 * scale.df, out)
+        for i in range(len(x)):
+            out[i] = rounded_gamma(0.5 * scale.df, 0.5 * float64(x[i]), out[i])
     return left
 
 
@@ -238,10 +263,17 @@ def fill_pvalues(
     missing, each = 0, len(each_df) > 0
     for start in range(0, len(x), CHUNK):
         scores, p = x[start : start + CHUNK], out[start : start + CHUNK]
-        if each or sweep_pvalues(scores, Scale(kind, sign, two_sided, df), log, p):
+        if not each:
+            if not sweep_pvalues(scores, Scale(kind, sign, two_sided, df), log, p):
+                continue
+        elif kind == CHI2 and not log:
+            sweep_each_gamma(scores, each_df[start:], p)
+        else:
             for i in range(len(p)):
-                if each or p[i] != p[i]:
-                    scale = Scale(kind, sign, two_sided, each_df[start + i] if each else df)
-                    p[i] = pvalue(scale, float64(scores[i]), log)
-                    missing += p[i] != p[i]
+                p[i] = nan
+        for i in range(len(p)):
+            if p[i] != p[i]:
+                scale = Scale(kind, sign, two_sided, each_df[start + i] if each else df)
+                p[i] = pvalue(scale, float64(scores[i]), log)
+                missing += p[i] != p[i]
     return missing

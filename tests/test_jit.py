@@ -68,6 +68,20 @@ def test_transforms_of_numbers_and_of_any_layout():
         assert_array_equal(block_chi2(z, 4), fasthc.block_chi2(z, 4))
 
 
+def test_single_z_scores_agree_with_an_array_of_them():
+    @njit
+    def sides(z, log):
+        return jit.pvalues(z, "z", log=log), jit.pvalues(z, "z", "less", log=log)
+
+    z = np.array([0.0, 1e-9, 2e-4, 0.3, 2.0, 9.0, 37.0, 200.0, np.inf])
+    z = np.concatenate([z, -z])
+    for log in (False, True):
+        expected = [fasthc.pvalues(z, kind="z", alternative=side, log=log) for side in (None, "less")]
+        assert_allclose([sides(v, log) for v in z], np.transpose(expected), rtol=2e-12)
+        with pytest.raises(ValueError, match="nan is missing"):
+            sides(np.nan, log)
+
+
 @pytest.mark.parametrize(
     ("function", "arguments", "message"),
     [

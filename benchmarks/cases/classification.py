@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from scipy import special, stats
+from scipy import optimize, special, stats
 from sklearn.feature_selection import SelectFdr
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
 from sklearn.neighbors import NearestCentroid
@@ -36,6 +36,31 @@ def on_pvalues(ours, theirs, n, share=0.01):
         return partial(ours, p), partial(theirs, p)
 
     return build
+
+
+def reversed_qvalues():
+    p = np.sort(pvalues(10**6))[::-1].copy()
+    return partial(fasthc.qvalues, p), partial(plain_qvalues, p)
+
+
+def plain_qvalues(p):
+    order, q = p.argsort(kind="stable"), np.empty(len(p))  # That sort is quickest on ordered input.
+    adjusted = p[order] * len(p) / np.arange(1, len(p) + 1)
+    q[order] = np.minimum.accumulate(adjusted[::-1])[::-1]
+    return q
+
+
+def plain_local_fdr(p):
+    order, rates = p.argsort(), np.empty(len(p))
+    spacings = optimize.isotonic_regression(np.diff(p[order], prepend=0)).x
+    rates[order] = np.minimum(2 * (np.count_nonzero(p > 0.5) + 1) * spacings, 1)
+    return rates
+
+
+def oracle_rates():
+    z, model = np.random.default_rng(0).standard_normal(10**6), fasthc.NormalMixture(10**6, 0.05, 3.0)
+    ours = partial(fasthc.local_fdr, z, kind="z", model=model)
+    return ours, lambda: 0.95 / (0.95 + 0.05 * np.exp(3 * z - 4.5))
 
 
 def on_samples(ours, theirs, *shape):
@@ -80,6 +105,14 @@ CASES = [
         None,
         on_pvalues(fasthc.qvalues, partial(multipletests, method="fdr_bh"), 10**6),
     ),
+    Case("`qvalues`, 10⁶ in reversed order", "a stable `argsort`", None, reversed_qvalues),
+    Case(
+        "`local_fdr`, 10⁶",
+        "`isotonic_regression`",
+        None,
+        on_pvalues(fasthc.local_fdr, plain_local_fdr, 10**6),
+    ),
+    Case("`local_fdr`, 10⁶ z under a model", "the formula for σ = 1", None, oracle_rates),
     Case(
         "`HCClassifier.fit`, 100 × 6,000", PLAIN_FIT, 3, on_samples(fit, plain_threshold_fit, 100, 6000)
     ),

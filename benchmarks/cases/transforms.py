@@ -25,8 +25,9 @@ def two_tails(z):
     return 2 * special.ndtr(-np.abs(z))
 
 
-def chi2_tails(df):
-    x = np.random.default_rng(0).chisquare(df, N)
+def chi2_tails(df, shrink=1.0):
+    df = np.random.default_rng(1).uniform(3, 30, N) if df is None else df
+    x = shrink * np.random.default_rng(0).chisquare(df, N)
     return partial(fasthc.pvalues, x, kind="chi2", df=df), partial(special.chdtrc, df, x)
 
 
@@ -50,12 +51,17 @@ def labelled_blocks():
     return partial(fasthc.block_chi2, z, labels), lambda: np.bincount(labels, z * z)
 
 
-def tukey(kind):
-    x = normal() if kind == "z" else two_tails(normal())
+def columns(n):
+    z = normal(n).reshape(20, -1)
+    return partial(fasthc.block_chi2, z, 5, axis=0), lambda: (z * z).reshape(4, 5, -1).sum(axis=1)
+
+
+def tukey(kind, n=N):
+    x = normal(n) if kind == "z" else two_tails(normal(n))
 
     def plain():
         count = np.count_nonzero((two_tails(x) if kind == "z" else x) <= 0.05)
-        return (count - 0.05 * N) / np.sqrt(0.05 * 0.95 * N), special.bdtrc(count - 1, N, 0.05)
+        return (count - 0.05 * n) / np.sqrt(0.05 * 0.95 * n), special.bdtrc(count - 1, n, 0.05)
 
     return partial(fasthc.tukey, x, kind=kind), plain
 
@@ -68,6 +74,8 @@ CASES = [
     Case("`pvalues`, log p of 10⁶ z of spread 30", "SciPy's `log_ndtr`", None, partial(log_tails, 30)),
     Case("`pvalues`, 10⁶ χ², df 5", "SciPy's `chdtrc`", 4, partial(chi2_tails, 5)),
     Case("`pvalues`, 10⁶ χ², df 7.5", "SciPy's `chdtrc`", None, partial(chi2_tails, 7.5)),
+    Case("the same, with p near 1", "SciPy's `chdtrc`", None, partial(chi2_tails, 7.5, 0.02)),
+    Case("`pvalues`, 10⁶ χ², a df each", "SciPy's `chdtrc`", None, partial(chi2_tails, None)),
     Case("`pvalues`, 10⁶ log p", "`np.exp`, unchecked", None, exponentials),
     Case("`pvalues`, 10⁶ t, df 20", "SciPy's `stdtr`", None, partial(t_tails, each=False)),
     Case("`pvalues`, 10⁶ t, a df each", "SciPy's `stdtr`", None, partial(t_tails, each=True)),
@@ -79,6 +87,8 @@ CASES = [
     ),
     Case("`block_chi2`, 100 in blocks of 5", "`np.add.reduceat`", None, partial(equal_blocks, 5, 100)),
     Case("`block_chi2`, 10⁶ with scattered labels", "`np.bincount`", None, labelled_blocks),
+    Case("`block_chi2`, 20 × 500, `axis=0`", "`reshape` and `sum`", None, partial(columns, 10**4)),
+    Case("`tukey`, 100 p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p", 100)),
     Case("`tukey`, 10⁶ p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p")),
     Case("`tukey`, 10⁶ z", "`ndtr` and `np.count_nonzero`", None, partial(tukey, "z")),
 ]

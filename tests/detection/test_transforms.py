@@ -167,6 +167,12 @@ def test_bad_input(x, options, message):
             pvalues(same, **options)
 
 
+@pytest.mark.parametrize("n", [3, TASK + 1])
+def test_a_masked_array_that_hides_nothing_gives_a_masked_array(n):
+    found = pvalues(np.ma.zeros(n), kind="z")
+    assert found.filled(7.0).tolist() == [1.0] * n
+
+
 def test_a_result_too_large_for_memory():
     with pytest.raises(MemoryError, match="the result needs"):
         pvalues(np.broadcast_to(1.0, (10**7, 10**7)), kind="z")

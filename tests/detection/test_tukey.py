@@ -45,6 +45,13 @@ def test_a_pvalue_at_the_level_is_significant():
     assert tukey([0.0, -1e-6], 0.5, kind="z", alternative="greater").count == 1
 
 
+def test_the_ends_of_the_valid_pvalues():
+    assert tukey([-0.0, 0.0, 1.0]).count == 2
+    for bad in (-5e-324, np.nextafter(1, 2), np.inf, -np.inf, np.nan, -np.nan):
+        with pytest.raises(ValueError, match=r"x\[70\]"):
+            tukey(np.insert(np.linspace(0, 1, 99), 70, bad))
+
+
 def test_extreme_counts():
     none, every = tukey(np.ones(10)), tukey(np.zeros(5000))
     assert (none.count, none.n, none.pvalue) == (0, 10, 1)

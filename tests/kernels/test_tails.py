@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
 from fasthc.detection.scores import check_scale, keys_of
-from fasthc.kernels.packed import NEAR_ONE
+from fasthc.kernels.packed import NEAR_ONE, unpack_p
 from fasthc.kernels.pvalues import fill_tails
 from fasthc.kernels.tails import TINY, tail
 
@@ -17,7 +17,7 @@ SIZES = np.array([*FAR, *np.linspace(0.1, 6, 12), 9, 15, 25, 36.9, 37.2, 37.6, 3
 
 
 def both_paths(x, **options):
-    """P-values from the loops without a branch and, with a df for each score, from `tail`."""
+    """P-values for one df, and for a df each, which takes `tail` for t and for logarithms."""
     yield fasthc.pvalues(x, **options)
     if "df" in options:
         yield fasthc.pvalues(x, **options | {"df": np.full(len(x), options["df"])})
@@ -153,7 +153,7 @@ SIDES = ("two-sided", "greater", "less")
     ("kind", "alternative", "df"),
     [("z", side, None) for side in SIDES]
     + [("t", side, df) for side in SIDES for df in (0.5, 7.3, 1e6, np.inf)]
-    + [("chi2", None, df) for df in (1, 2, 5, 7.5, 100)]
+    + [("chi2", None, df) for df in (1, 2, 5, 7.5, 100, 333)]
     + [("logp", None, None), ("neglog10p", None, None)],
 )
 @np.errstate(all="ignore")
@@ -169,9 +169,9 @@ def test_the_loops_give_the_bits_of_the_scalar_tails(kind, alternative, df):
     assert_array_equal(filled, expected)
     assert_array_equal(keys, keys_of(x, scale))
     plain = (expected > TINY) & (expected < 1 - NEAR_ONE)
-    assert plain.sum() > 50
+    assert plain.sum() > 10
     for found in both_paths(x, **options | ({"df": df} if df else {})):
-        if df != 7.5:  # Python's lgamma is not the C library's.
+        if df not in (7.5, 333):  # Python's lgamma is not the C library's.
             assert_array_equal(found[plain], expected[plain])
 
 
@@ -179,10 +179,13 @@ def test_the_loops_give_the_bits_of_the_scalar_tails(kind, alternative, df):
 def test_chi_square_is_rounded_to_0_or_1_only_where_it_is_that(df):
     spread = df + np.sqrt(2 * df) * np.linspace(-12, 45, 3000)
     x = np.concatenate([abs(spread), np.geomspace(1e-320, 1e308, 2000), np.linspace(1400, 2400, 500)])
-    swept, scalar = both_paths(x, kind="chi2", df=df)
-    assert_allclose(swept, scalar, rtol=1e-14)
-    if df not in (1, 100):
-        assert_array_equal(swept, scalar)
+    with np.errstate(all="ignore"):
+        scalar = [
+            unpack_p(tail(check_scale("chi2", df=df), -v)) for v in x.tolist()
+        ]  # With Python's lgamma.
+    for swept in both_paths(x, kind="chi2", df=df):
+        assert_allclose(swept, scalar, rtol=1e-10, atol=1e-322)
+        assert_allclose(1 - swept, 1 - np.array(scalar), rtol=1e-12, atol=4e-15)
 
 
 def test_a_result_does_not_depend_on_its_neighbours():

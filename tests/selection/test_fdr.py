@@ -3,7 +3,7 @@ import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 import fasthc
 from fasthc.selection.fdr import ranked
@@ -72,6 +72,30 @@ def test_local_fdr_on_awkward_samples(n):
         assert len(set(zip(p, rates, strict=True))) == len(set(p))  # Ties get one rate.
 
 
+@pytest.mark.parametrize("n", [31, 32, 33, 700, 20_000])
+def test_local_fdr_is_the_isotonic_fit_to_the_spacings(n):
+    for name, p in awkward.samples(n).items():
+        ordered = np.sort(p)
+        fit = optimize.isotonic_regression(np.diff(ordered, prepend=0)).x
+        rates = fasthc.local_fdr(p)
+        expected = np.minimum(2 * (1 + np.sum(p > 0.5)) * fit, 1)
+        assert_allclose(rates[p.argsort()], expected, rtol=1e-9, err_msg=name)
+        assert len(set(zip(p, rates, strict=True))) == len(set(p))
+
+
+@pytest.mark.parametrize("function", [fasthc.qvalues, fasthc.local_fdr])
+def test_ordered_input_with_ties(function):
+    p = np.random.default_rng(0).random(500).round(2) ** 3
+    for order in (p.argsort(), p.argsort()[::-1]):
+        assert_array_equal(function(p[order]), function(p)[order])
+
+
+def test_storey_does_not_count_one_half_on_any_scale():
+    p = np.array([0.001, 0.01, 0.1, 0.5, 0.5, 0.9])
+    for kind, x in {"p": p, "logp": np.log(p), "neglog10p": -np.log10(p)}.items():
+        assert fasthc.signal_fraction(x, "storey", kind=kind) == pytest.approx(2 / 3)
+
+
 def test_local_fdr_approaches_the_truth():
     rng = np.random.default_rng(0)
     z = rng.standard_normal(200_000) + 3 * (rng.random(200_000) < 0.1)
@@ -86,7 +110,9 @@ def test_normal_oracle(side):
     null, signal = 0.9 * stats.norm.pdf(z), 0.1 * stats.norm.pdf(z, 2, 1.5)
     assert_allclose(fasthc.local_fdr(z, kind="z", model=model), null / (null + signal))
     signal = (signal + signal[::-1]) / 2 if side == "two-sided" else signal
-    assert_allclose(fasthc.local_fdr(naive.pvalues(z, "z", side), model=model), null / (null + signal))
+    p = naive.pvalues(z, "z", side)
+    for kind, x in {"p": p, "logp": np.log(p), "neglog10p": -np.log10(p)}.items():
+        assert_allclose(fasthc.local_fdr(x, kind=kind, model=model), null / (null + signal))
 
 
 @pytest.mark.parametrize(("df", "shift"), [(1, 4.0), (5, 12.0), (20, 900.0), (4000, 300.0)])
@@ -116,6 +142,7 @@ def test_layouts_and_missing_values(function):
     holed = np.insert(p, 4, np.nan)
     assert_array_equal(function(holed, nan_policy="omit"), np.insert(expected, 4, np.nan))
     assert_array_equal(function(np.ma.masked_invalid(holed)).compressed(), expected)
+    assert_array_equal(function(np.ma.masked_invalid(p)).compressed(), expected)
     assert np.isnan(function(holed, nan_policy="propagate")).all()
     with pytest.raises(ValueError, match=r"x\[4\] = nan"):
         function(holed)
