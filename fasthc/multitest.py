@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import check_number, import_extra
-from .detection.maxima import scratch_sizes, sort_and_maximise
+from .detection.maxima import sort_and_maximise
 from .detection.scores import as_scores, check_scale, check_values, is_plain
+from .detection.scratch import give_back, take_scratch
 from .detection.statistic import unpack
 from .kernels import smallest
 from .kernels.buckets import CHUNK
@@ -151,11 +152,11 @@ class MultiTest:
     def _maximum(self, formula: int, n: int, last: int, cut: float = NO_CUT) -> tuple[float, float]:
         """Return the packed maximum and its p-value, as if the sample had `n` values."""
         p = self._p
-        floats, ints = scratch_sizes(len(p))
-        scan = specialise(smallest.first_ranks_maximum, "float64")
+        scan, scratch = specialise(smallest.first_ranks_maximum, "float64"), take_scratch(self._n)
         value, key, status = scan(
-            p, formula, n, last, cut, np.empty(len(p) + floats), np.empty(ints, "i4")
+            p, formula, n, last, cut, np.empty(self._n), scratch.floats, scratch.ints
         )
+        give_back(scratch)
         if status < 0:  # Too many ranks come close to the maximum.
             method = Method(formula, cut > 0, (last + 0.5) / n)
             value, _, key, _ = sort_and_maximise(np.where(p <= cut, 0, p), method, check_scale("p"), n)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numpy import float64
 
 from .buckets import CHUNK, SPAN, Row, Tallies, count_buckets, extent, key_at, load, whole_chunks
-from .compiler import Ints, OutFloats, Vector, inline, kernel
+from .compiler import Ints, OutFloats, OutVector, Vector, inline, kernel
 from .gathering import BLOCK, Windows, gather
 from .grid import Grid, grid_between, null_grid
 from .methods import Method
@@ -26,7 +26,7 @@ from .search import (
 )
 from .short import PADDED, SHORT, short_maximum
 from .tails import Scale, key_limits, key_of
-from .tiles import LANES, WIDEST, tile_maxima
+from .tiles import LANES, repays_tile, tile_maxima
 
 # What stands in place of the number of values when there is no result; −1 if a score is invalid.
 UNSORTED, CROWDED = -2, -3
@@ -258,20 +258,21 @@ def maxima(
     order: Order,
     floats: OutFloats,
     ints: Counts,
+    tile: OutVector,
     out: OutFloats,
 ) -> None:
-    """Record the maximum of each row. For rows up to WIDEST, `floats` must also hold a tile."""
+    """Record the maximum of each row. `floats` has at least TILE_SCRATCH, and `tile` has TILE."""
     for first in range(0, len(starts), LANES):
-        row, alike = Row(0, step, lengths[first]), 0
+        row, alike, stop = Row(0, step, lengths[first]), 0, min(first + LANES, len(starts))
         search = new_search(method, scale, row.length, order.n_tests)
-        for i in range(first, min(first + LANES, len(starts))):
+        for i in range(first, stop):
             alike += lengths[i] == row.length
-        tiled = alike == LANES and row.length <= WIDEST and search.last > 0 and not order.presorted
+        suits = search.last > 0 and not order.presorted
+        tiled = suits and alike == stop - first and repays_tile(alike, row.length)
         if not (
-            tiled
-            and tile_maxima(x, starts[first : first + LANES], row, search, floats, out[4 * first :])
+            tiled and tile_maxima(x, starts[first:stop], row, search, tile, floats, out[4 * first :])
         ):
-            for i in range(first, min(first + LANES, len(starts))):
+            for i in range(first, stop):
                 best, count = any_maximum(
                     x, Row(starts[i], step, lengths[i]), method, scale, order, floats, ints
                 )

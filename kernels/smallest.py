@@ -51,19 +51,25 @@ def copy_smallest(p: Floats, last: int, ints: Counts, out: OutFloats) -> int:
 
 @kernel
 def first_ranks_maximum(
-    p: Floats, formula: int, n: int, last: int, cut: float, floats: OutFloats, ints: Counts
+    p: Floats,
+    formula: int,
+    n: int,
+    last: int,
+    cut: float,
+    keys: OutFloats,
+    floats: OutFloats,
+    ints: Counts,
 ) -> tuple[float, float, int]:
     """Maximise an objective for a sample of `n` over ranks 1 to `last`, where p exceeds `cut`.
 
-    `cut` is negative, or at least 1/n. `floats` has room for `p` before the scratch of `maximum`.
+    `cut` is negative, or at least 1/n. `keys` has room for `p`; the rest is scratch for `maximum`.
     Return the packed maximum, its p-value, and a status that is negative on failure.
     """
-    keys, scratch = floats[: len(p)], floats[len(p) :]
     count = copy_smallest(p, last, ints, keys)
     for i in range(count if cut > 0.0 else 0):  # A _plus method cuts at 1/n. This moves no rank.
         keys[i] = 0.0 if keys[i] <= cut else keys[i]
     method, scale = Method(formula, cut > 0.0, (last + 0.5) / n), Scale(P, 1.0, False, 0.0)
-    best, status = maximum(keys, Row(0, 1, count), method, scale, n, scratch, ints)
+    best, status = maximum(keys, Row(0, 1, count), method, scale, n, floats, ints)
     return best.value, best.key, status
 
 

@@ -5,7 +5,7 @@ from math import inf, nan
 from numpy import int32, uint64
 
 from .buckets import Row, read_keys
-from .compiler import Ints, OutFloats, Vector, inline
+from .compiler import Ints, OutFloats, OutVector, Vector, inline
 from .grid import bit_length
 from .methods import fill_ceilings
 from .search import Search, confirm, fill_p, no_best, record
@@ -13,19 +13,25 @@ from .tails import Scale
 
 LANES = 32
 WIDEST = 512
-TILE_SCRATCH = LANES * (4 * WIDEST + 2)
+TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 2)
 
 
 @inline
-def exchange(tile: OutFloats, first: int, second: int, count: int) -> None:
+def repays_tile(rows: int, length: int) -> bool:
+    """Tell whether so many rows of one length are quicker side by side."""
+    return length <= WIDEST and rows >= min(6 + length // 7, LANES)
+
+
+@inline
+def exchange(tile: OutVector, first: int, second: int, count: int) -> None:
     """Order `count` pairs of lines, from the line `first` and the later line `second` on."""
     for i in range(count * LANES):
         low, high = uint64(first * LANES + i), uint64(second * LANES + i)
         a, b = tile[low], tile[high]
-        tile[low], tile[high] = a if a < b else b, a if a > b else b
+        tile[low], tile[high] = b if b < a else a, a if a > b else b
 
 
-def sort_lanes(tile: OutFloats, length: int, last: int) -> None:
+def sort_lanes(tile: OutVector, length: int, last: int) -> None:
     """Bring the `last` smallest keys of each lane into order, by Batcher's merge exchange.
 
     The names are those of Knuth's Algorithm 5.2.2M.
@@ -44,33 +50,57 @@ def sort_lanes(tile: OutFloats, length: int, last: int) -> None:
         p >>= 1
 
 
-def read_tile(x: Vector, starts: Ints, row: Row, scale: Scale, tile: OutFloats) -> bool:
-    """Write the keys of rows shaped like `row` side by side. Return whether all are valid numbers."""
-    length, adjacent = row.length, 0
-    for lane in range(LANES):
-        adjacent += starts[lane] == starts[0] + lane * length * row.step
-    staged, rows = tile[LANES * length :], 8 if adjacent == LANES else 1
-    for first in range(0, LANES, 8):  # Reading in the order of memory lets the processor fetch ahead.
-        for i in range(8 // rows):
-            keys = staged[i * length : (i + rows) * length]
+def read_tile(
+    x: Vector, starts: Ints, row: Row, scale: Scale, staged: OutFloats, tile: OutVector
+) -> bool:
+    """Write the keys of rows shaped like `row` side by side. Return whether all are valid numbers.
+
+    They are read in the order of memory, which lets the processor fetch ahead.
+    """
+    count, length = len(starts), row.length
+    beside = following = 0
+    for lane in range(count):
+        beside += starts[lane] == starts[0] + lane
+        following += starts[lane] == starts[0] + lane * length * row.step
+    if beside == count:
+        for i in range(length):
+            if not read_keys(x, Row(starts[0] + i * row.step, 1, count), scale, staged[:count]):
+                return False
+            for lane in range(LANES):
+                tile[uint64(LANES * i + lane)] = staged[lane]
+        return True
+    rows = 8 if following == count else 1
+    for first in range(0, count, 8):
+        for i in range(min(8 // rows, count - first)):
+            keys = staged[i * length : (i + min(rows, count - first)) * length]
             if not read_keys(x, Row(starts[first + i], row.step, len(keys)), scale, keys):
                 return False
         for i in range(length):
+            line = tile[LANES * i + first :]  # Without the slice LLVM scatters, which is slower.
             for lane in range(8):
-                tile[uint64(LANES * i + first + lane)] = staged[uint64(lane * length + i)]
+                line[lane] = staged[uint64(lane * length + i)]
     return True
 
 
 def tile_maxima(
-    x: Vector, starts: Ints, row: Row, search: Search, floats: OutFloats, out: OutFloats
+    x: Vector, starts: Ints, row: Row, search: Search, tile: OutVector, floats: OutFloats, out: OutFloats
 ) -> bool:
-    """Record the maxima of LANES rows shaped like `row`, unless a score is invalid or NaN."""
-    if not read_tile(x, starts, row, search.scale, floats):
+    """Record the maxima of up to LANES rows shaped like `row`, unless a score is invalid or NaN.
+
+    `tile` has the dtype of `x`: float32 sorts in half the time.
+    """
+    if not read_tile(x, starts, row, search.scale, floats, tile):
         return False
-    sort_lanes(floats, row.length, search.last)
+    for i in range(row.length if len(starts) < LANES else 0):
+        idle = tile[LANES * i + len(starts) : LANES * (i + 1)]
+        for lane in range(len(idle)):
+            idle[lane] = tile[LANES * i]
+    sort_lanes(tile, row.length, search.last)
     size = LANES * search.last
+    for i in range(size):
+        floats[i] = tile[i]
     ranks, p, bounds = floats[size : 2 * size], floats[2 * size : 3 * size], floats[3 * size : 4 * size]
-    highest, top = floats[4 * size :], floats[4 * size + LANES :]
+    highest, top = floats[4 * size :], floats[4 * size + LANES :][:LANES]
     for i in range(size):
         ranks[i] = float(int32(uint64(i) // uint64(LANES) + uint64(1)))
     fill_p(search, floats[:size], p)
@@ -80,14 +110,14 @@ def tile_maxima(
     for lane in range(LANES):
         highest[lane], top[lane] = -inf, search.last - 1
     for i in range(search.last):
-        for lane in range(len(starts)):  # With a constant here LLVM unrolls, and does not vectorise.
+        for lane in range(len(top)):  # With a constant here LLVM unrolls, and does not vectorise.
             this = bounds[uint64(LANES * i + lane)]
             highest[lane] = this if this > highest[lane] else highest[lane]
     for i in range(search.last):
-        for lane in range(len(starts)):
+        for lane in range(len(top)):
             here = float(i) if bounds[uint64(LANES * i + lane)] == highest[lane] else inf
             top[lane] = here if here < top[lane] else top[lane]
-    for lane in range(LANES):
+    for lane in range(len(starts)):
         best = confirm(
             search, floats[lane:], p[lane:], bounds[lane:], LANES, 0, int(top[lane]), no_best()
         )

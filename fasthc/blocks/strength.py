@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_count
 from ..detection.groups import Groups, Indices, check_groups
-from ..detection.maxima import empty_aligned
 from ..detection.samples import check_two_classes
 from ..detection.scores import as_scores, element
+from ..detection.scratch import empty_aligned
 from ..detection.transforms import pvalues
 from ..kernels import strength as kernels
 from ..kernels.moments import ORIGIN, SUM

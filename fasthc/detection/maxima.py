@@ -1,7 +1,5 @@
 """Find an objective's maximum in each sample of an array: what `statistic` and `detect` share."""
 
-import ctypes
-import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -14,7 +12,6 @@ from ..kernels import scan
 from ..kernels.methods import Method, last_rank
 from ..kernels.search import NO_RANK
 from ..kernels.tails import Scale
-from ..kernels.tiles import TILE_SCRATCH
 from .groups import Groups, check_groups
 from .scores import (
     NAN_POLICIES,
@@ -29,11 +26,9 @@ from .scores import (
     sorted_head,
     unmasked_nan,
 )
+from .scratch import give_back, take_scratch
 
-MAX_LENGTH = 2**31 - 1  # Of one sample: the buckets count in 32 bits.
 TASK = 1 << 20  # Scores for each call of the kernel: about a millisecond.
-
-scratch_sizes = functools.lru_cache(maxsize=256)(scan.scratch_sizes)
 
 
 class Maxima(NamedTuple):
@@ -44,20 +39,6 @@ class Maxima(NamedTuple):
     key: NDArray[np.float64]
     count: NDArray[np.int64]  # type: ignore[assignment]  # Of the scores that are not missing.
     groups: Groups | None
-
-
-def new_scratch(length: int, least: int = 0) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    """Return scratch for the kernels of scan.py, for rows of up to `length` scores."""
-    if length > MAX_LENGTH:
-        raise ValueError(f"a sample has {length:,} values, and the limit is {MAX_LENGTH:,}")
-    floats, ints = scratch_sizes(length)
-    return empty_aligned(max(floats, least)), empty_aligned(ints // 2 + 1).view(np.int32)
-
-
-def empty_aligned(size: int) -> NDArray[np.float64]:
-    """Return an empty array that starts on a cache line: a vector stored across two costs double."""
-    room = np.empty(size + 7)
-    return room[-ctypes.addressof(ctypes.c_char.from_buffer(room.data)) % 64 // 8 :][:size]
 
 
 def check_n_tests(n_tests: Any, length: int, groups: Any = None) -> int:
@@ -81,7 +62,9 @@ def sort_and_maximise(
     last = min(last_rank(method, n), count)
     as_keys = scale if scale.two_sided else scale._replace(sign=1.0)
     options: tuple[Any, ...] = (*method, *as_keys)
-    found = scan.row_maximum(sorted_head(keys, last), *new_scratch(last), True, n, *options)
+    scratch = take_scratch(last)
+    found = scan.row_maximum(sorted_head(keys, last), scratch.floats, scratch.ints, True, n, *options)
+    give_back(scratch)
     return *found[:3], count
 
 
@@ -156,7 +139,7 @@ def _maximise(
     starts, sizes, out = rows.starts.ravel(), lengths.ravel(), np.empty((lengths.size, 4))
 
     def work(task: slice) -> None:
-        scratch = new_scratch(rows.length, TILE_SCRATCH)
+        scratch = take_scratch(rows.length)
         scan.maxima(
             rows.flat,
             starts[task],
@@ -165,9 +148,12 @@ def _maximise(
             method,
             scale,
             order,
-            *scratch,
+            scratch.floats,
+            scratch.ints,
+            scratch.tiles[rows.flat.itemsize],
             out[task].ravel(),
         )
+        give_back(scratch)
         for i in task.start + np.flatnonzero(out[task, 3] == scan.CROWDED):
             out[i] = sort_and_maximise(_row(rows, starts[i], sizes[i]), method, scale, order.n_tests)
 

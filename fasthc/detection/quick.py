@@ -10,23 +10,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_choice, check_method
+from .._checks import check_choice, check_method, pair_methods
 from ..kernels import scan
 from ..kernels.compiler import unchecked
 from ..kernels.curves import SPARE, fill_curves
 from ..kernels.methods import Method, last_rank
-from ..kernels.packed import HUGE
 from ..kernels.short import SHORT, short_row_maximum
 from ..kernels.tails import Scale
-from ..kernels.tiles import TILE_SCRATCH
-from .maxima import TASK, new_scratch, sort_and_maximise
-from .scores import FLOATING, NAN_POLICIES, as_scores, check_scale, is_plain, keys_of, sorted_head
+from .maxima import TASK, sort_and_maximise
+from .scores import (
+    FLOATING,
+    NAN_POLICIES,
+    along,
+    as_scores,
+    check_scale,
+    is_plain,
+    keys_of,
+    rows_of,
+    sorted_head,
+)
+from .scratch import give_back, take_scratch
 
-FEW = 1 << 14  # Scores that are copied, or taken as a matrix, to reach a short cut.
-REUSED = scan.MOST_HINTS  # Scratch for samples up to this length, 6 MB, is kept for the next call.
+FEW = 1 << 17  # Beyond so many scores the overhead is not worth a copy, or a wasted try.
 NO_COUNTS = np.empty(0, np.int64)
 _last_rank = functools.lru_cache(maxsize=256)(last_rank)
-_spare_scratch: list[tuple[NDArray[np.float64], NDArray[np.int32]]] = []
 
 
 @functools.lru_cache(maxsize=256, typed=True)
@@ -41,17 +48,18 @@ def _plan(
     return unchecked(kernel, FLOATING[dtype]), checked, scale, (*checked, *scale)
 
 
-def _take_scratch() -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-    try:
-        return _spare_scratch.pop()
-    except IndexError:
-        return new_scratch(REUSED, TILE_SCRATCH)
-
-
 def quick_maximum(
-    x: Any, presorted: bool, method: Any, alpha0: Any, kind: Any, side: Any, df: Any, nan_policy: Any
+    x: Any,
+    presorted: bool,
+    method: Any,
+    alpha0: Any,
+    kind: Any,
+    side: Any,
+    df: Any,
+    nan_policy: Any,
+    n_tests: int = 0,
 ) -> tuple[float, int, float, int] | None:
-    """Return a vector's packed maximum, its rank and key, and the length."""
+    """Return a vector's packed maximum, its rank and key, and how many scores are not missing."""
     if not is_plain(x):
         if type(x) is not np.ndarray or x.ndim != 1 or len(x) > FEW:
             return None
@@ -62,34 +70,46 @@ def quick_maximum(
         code, checked, scale, fields = _plan(x.dtype, kernel, method, alpha0, kind, side, df, nan_policy)
     except TypeError:  # An option cannot be hashed, or is wrong.
         return None
-    scratch = new_scratch(length) if length > REUSED else _take_scratch()
-    found = code(*((x, scratch[0], scratch[1], presorted, 0) + fields))  # noqa: RUF005 - It is quicker.
-    if length <= REUSED:
-        _spare_scratch.append(scratch)
+    scratch = take_scratch(length)
+    found = code(*((x, scratch[0], scratch[1], presorted, n_tests) + fields))  # noqa: RUF005 - Quicker.
+    give_back(scratch)
     if found[3] == scan.CROWDED:
-        found = sort_and_maximise(x, checked, scale, 0)
-    return found if found[3] == length > 1 else None
+        found = sort_and_maximise(x, checked, scale, n_tests)
+    return found if _suffices(found[3], length, nan_policy, n_tests) else None
 
 
-def quick_rows(x: NDArray[Any], presorted: bool, *given: Any) -> NDArray[np.float64] | None:
-    """Return the statistic of each row of a small matrix. `given` ends as for `quick_maximum`."""
-    if x.ndim != 2 or not 1 < x.shape[1] <= x.size <= FEW or not is_plain(flat := x.ravel()):
+def quick_samples(x: Any, axis: Any, *given: Any) -> NDArray[np.float64] | None:
+    """Return the packed maximum for each method and each sample. `given` is as for `quick_maximum`."""
+    presorted, method, alpha0, kind, side, df, nan_policy, n_tests = given
+    if type(x) is not np.ndarray or not 0 < x.size <= FEW:
         return None
-    try:
-        code, method, scale, _ = _plan(x.dtype, scan.maxima, *given)
-    except TypeError:
-        return None
-    (rows, length), scratch, out = x.shape, _take_scratch(), np.empty(4 * len(x))
-    starts, lengths = np.arange(0, x.size, length, dtype=np.int64), np.empty(rows, np.int64)
+    flat, starts, step, length = rows_of(along(as_scores(x), axis))
+    pairs = [(method, alpha0)] if type(method) is str else pair_methods(method, alpha0)
+    lengths, out = np.empty(starts.size, np.int64), np.empty((len(pairs), 4 * starts.size))
     lengths.fill(length)
-    code(flat, starts, lengths, 1, method, scale, scan.Order(presorted, 0), *scratch, out)
-    _spare_scratch.append(scratch)
-    values, counts = out[::4].copy(), out[3::4]
-    return values if counts[counts.argmin()] == length and values[values.argmax()] <= HUGE else None
+    scratch, order = take_scratch(length), scan.Order(presorted, n_tests)
+    room = scratch.floats, scratch.ints, scratch.tiles[flat.itemsize]
+    for i, (name, share) in enumerate(pairs):
+        try:
+            code, checked, scale, _ = _plan(
+                flat.dtype, scan.maxima, name, share, kind, side, df, nan_policy
+            )
+        except TypeError:
+            return None
+        code(flat, starts.ravel(), lengths, step, checked, scale, order, *room, out[i])
+    give_back(scratch)
+    counts = out[:, 3::4]
+    whole = _suffices(counts.item(counts.argmin()), length, nan_policy, n_tests)
+    return out[:, ::4].reshape(len(pairs), *starts.shape) if whole else None
+
+
+def _suffices(count: float, length: int, nan_policy: str, n_tests: int) -> bool:
+    """Tell whether a kernel's count, or status, leaves nothing for the general path to say."""
+    return count > 1 and (count == length or nan_policy == "omit") and not 0 < n_tests < length
 
 
 def quick_curve(x: Any, *given: Any) -> NDArray[np.float64] | None:
-    """Return the objective of a vector. `given` ends as for `quick_maximum`."""
+    """Return the objective of a vector. `given` runs from the method to the NaN policy."""
     if not is_plain(x) or not 1 < len(x) <= TASK:
         return None
     try:

@@ -169,6 +169,8 @@ def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
         return array.reshape(-1)
     if not isinstance(axis, int | np.integer) or not -array.ndim <= axis < array.ndim:
         raise ValueError(f"axis = {axis!r} is not an axis of {name}, whose shape is {array.shape}")
+    if axis == -1:
+        return array
     order = list(range(array.ndim))
     order.append(order.pop(axis))
     return array.transpose(order)
@@ -179,6 +181,8 @@ def rows_of(scores: Scores) -> Rows:
     *outer, length = scores.shape
     if scores.flags.c_contiguous or scores.size <= SMALL:
         return Rows(scores.ravel(), np.arange(0, scores.size, length).reshape(outer), 1, length)
+    if scores.ndim == 2 and scores.flags.f_contiguous:
+        return Rows(scores.T.ravel(), np.arange(len(scores)), len(scores), length)
     steps = [stride // scores.itemsize for stride in scores.strides]
     reach = [step * (size - 1) for step, size in zip(steps, scores.shape, strict=True)]
     lowest_first = scores[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_method, pair_methods
+from .._threads import check_workers
 from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
-from .maxima import find_maxima
-from .quick import quick_maximum, quick_rows
+from .maxima import check_n_tests, find_maxima
+from .quick import quick_maximum, quick_samples
 from .scores import as_scores, check_scale
 
 Methods = str | Sequence[str]
@@ -25,8 +26,9 @@ def check_methods(method: Any, alpha0: Any) -> list[Method]:
 def unpacked(packed: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return packed statistics as the nearest doubles."""
     values = packed.copy()
-    huge = values > HUGE
-    values[huge] = [unpack(value) for value in values[huge].tolist()]
+    if values.size and not values.item(values.argmax()) <= HUGE:
+        huge = values > HUGE
+        values[huge] = [unpack(value) for value in values[huge].tolist()]
     return values
 
 
@@ -104,12 +106,13 @@ def statistic(
     2.918
     """
     x = x if isinstance(x, np.ndarray) else as_scores(x)
-    if axis == -1 and groups is None and n_tests is None and workers == 1:
-        if found := quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy):
+    if groups is None and (workers == 1 or check_workers(workers)):
+        tests = 0 if n_tests is None else check_n_tests(n_tests, 0)
+        given = (bool(presorted), method, alpha0, kind, alternative, df, nan_policy, tests)
+        if axis == -1 and (found := quick_maximum(x, *given)):
             return found[0] if found[0] <= HUGE else unpack(found[0])
-        rows = quick_rows(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
-        if rows is not None:
-            return rows
+        if (packed := quick_samples(x, axis, *given)) is not None:
+            return per_method(unpacked(packed), method)
     maxima = find_maxima(
         x,
         check_methods(method, alpha0),

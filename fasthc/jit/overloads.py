@@ -19,8 +19,8 @@ from numba.core.errors import TypingError
 from numba.extending import overload
 
 from .._checks import METHODS, check_method
-from ..detection.maxima import MAX_LENGTH
 from ..detection.scores import MAX_DF, check_scale
+from ..detection.scratch import MAX_LENGTH
 from ..detection.sums import ONE_ROW
 from ..detection.transforms import NO_DF
 from ..kernels import pvalues, scan, sums

@@ -19,6 +19,7 @@ class Array(NamedTuple):
 
 Vector = Annotated[NDArray[np.floating[Any]], Array("floating", 1, readonly=True)]
 Matrix = Annotated[NDArray[np.floating[Any]], Array("floating", 2, readonly=True)]
+OutVector = Annotated[NDArray[np.floating[Any]], Array("floating", 1, readonly=False)]
 Floats = Annotated[NDArray[np.float64], Array("float64", 1, readonly=True)]
 Ints = Annotated[NDArray[np.int64], Array("int64", 1, readonly=True)]
 OutFloats = Annotated[NDArray[np.float64], Array("float64", 1, readonly=False)]

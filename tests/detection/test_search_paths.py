@@ -28,6 +28,36 @@ def test_rows_side_by_side_give_the_bits_of_each_alone(method, width):
         assert_array_equal(found, one_by_one(rows, method, alpha0=alpha0))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("count", [5, 7, 9, 20, LANES - 1, LANES + 21])
+@pytest.mark.parametrize("kind", ["p", "z"])
+def test_a_tile_that_is_not_full_in_any_layout(count, dtype, kind):
+    for width in (2, 12, 100):
+        rows = np.random.default_rng(width).random((count, width)).astype(dtype)
+        rows -= 0.5 * (kind == "z")
+        expected = one_by_one(rows, "hc", kind=kind)
+        spread = np.full((2 * count, 3 * width), -7.0, dtype)
+        spread[::2, ::3] = rows
+        for same in (rows, np.asfortranarray(rows), spread[::2, ::3], rows[::-1].copy()[::-1]):
+            assert_array_equal(fasthc.statistic(same, kind=kind), expected)
+
+
+@pytest.mark.parametrize(
+    "shape, axis", [(9, -1), (9, 0), ((4, 9), -1), ((9, 40), 0), ((2, 9, 3), 1), ((3, 3), None)]
+)
+@pytest.mark.parametrize("method", ["hc", ["ks", "hc_plus"]])
+@pytest.mark.parametrize(
+    "options", [{}, {"n_tests": 50}, {"nan_policy": "omit"}, {"nan_policy": "propagate"}]
+)
+def test_the_short_cuts_agree_with_the_general_path(shape, axis, method, options):
+    x = np.random.default_rng(0).random(shape)
+    x.flat[0], x.flat[4] = 1e-305, np.nan if "nan_policy" in options else 0.5
+    quick = fasthc.statistic(x, method, axis=axis, **options)
+    general = fasthc.statistic(np.ma.array(x), method, axis=axis, **options)
+    assert type(quick) is type(general)
+    assert_array_equal(quick, general, strict=True)
+
+
 def test_the_network_sorts_every_width_as_far_as_it_is_searched():
     rng = np.random.default_rng(0)
     for width in range(1, 140):
