@@ -6,13 +6,14 @@ diagonals, so that row δ holds its entries (a, a + δ). Both summing and factor
 diagonals, in loops that are long however small the blocks are.
 """
 
+from math import nan
 from typing import NamedTuple
 
 from numpy import float64, uint64
 
 from .beta import log_beta_cdf
-from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
-from .moments import LEAST_SPREAD
+from .compiler import Floats, Ints, OutFloats, OutInts, OutMatrix, Vector, inline, kernel
+from .moments import LEAST_SPREAD, ORIGIN, SUM
 from .packed import complement
 
 DEPTH = 4  # Samples added at a time.
@@ -25,37 +26,50 @@ VECTORS = FACTORS + 1
 class Batch(NamedTuple):
     """Scratch for the blocks that are solved together. Each row has room for all their features."""
 
-    columns: OutInts
+    columns: OutInts  # Where each feature lies within a sample.
     vectors: OutMatrix  # The rows are named above.
     residuals: OutMatrix  # DEPTH rows.
     diagonals: OutMatrix  # A row for each feature of the largest block.
 
 
-def load(batch: Batch, members: Ints, starts: Ints, sizes: Ints, means: OutMatrix, size: int) -> None:
+def load(
+    batch: Batch,
+    members: Ints,
+    starts: Ints,
+    sizes: Ints,
+    step: int,
+    first: OutMatrix,
+    n0: float,
+    second: OutMatrix,
+    n1: float,
+) -> None:
     """Lay out the blocks' features, with the means of both classes and their difference."""
-    lanes, vectors = len(starts), batch.vectors
+    lanes, size, vectors = len(starts), sizes[0], batch.vectors
     for lane in range(lanes):
         for a in range(size):
             t, present = a * lanes + lane, a < sizes[lane]
             j = members[starts[lane] + a] if present else 0
-            batch.columns[t], vectors[PRESENT, t] = j, float64(present)
-            vectors[CENTRE0, t], vectors[CENTRE1, t] = means[0, j], means[1, j]
-            vectors[GAP, t] = means[2, j] if present else 0.0
+            batch.columns[t], vectors[PRESENT, t] = j * step, float64(present)
+            shift0, shift1 = first[SUM, j] / n0, second[SUM, j] / n1
+            vectors[CENTRE0, t], vectors[CENTRE1, t] = (
+                first[ORIGIN, j] + shift0,
+                second[ORIGIN, j] + shift1,
+            )
+            # Differences within a class first: they keep their digits however far the data are from 0.
+            gap = (shift1 - shift0) + (second[ORIGIN, j] - first[ORIGIN, j])
+            vectors[GAP, t] = gap if present else 0.0
     for delta in range(size):
         diagonal = batch.diagonals[delta]
         for t in range((size - delta) * lanes):
             diagonal[t] = 0.0
 
 
-def gather(x: Matrix, samples: Ints, centre: Floats, batch: Batch, width: int) -> None:
+def gather(x: Vector, samples: Ints, centre: Floats, batch: Batch, width: int) -> None:
     """Write the residuals of up to `DEPTH` samples, and zeros for those that are missing."""
-    columns, present, out, last = (
-        batch.columns,
-        batch.vectors[PRESENT],
-        batch.residuals,
-        len(samples) - 1,
-    )
-    e, f, g, h = x[samples[0]], x[samples[min(1, last)]], x[samples[min(2, last)]], x[samples[last]]
+    columns, present = batch.columns, batch.vectors[PRESENT]
+    out, last = batch.residuals, len(samples) - 1
+    e, f = x[samples[0] :], x[samples[min(1, last)] :]
+    g, h = x[samples[min(2, last)] :], x[samples[last] :]
     a, b, c, d = out[0], out[1], out[2], out[3]
     for t in range(width):
         j = uint64(columns[t])
@@ -66,7 +80,7 @@ def gather(x: Matrix, samples: Ints, centre: Floats, batch: Batch, width: int) -
             row[t] = (row[t] - centre[t]) * (used * present[t])
 
 
-def add_class(x: Matrix, samples: Ints, centre: Floats, batch: Batch, lanes: int, size: int) -> None:
+def add_class(x: Vector, samples: Ints, centre: Floats, batch: Batch, lanes: int, size: int) -> None:
     """Add one class's sums of squares and products about `centre` to the diagonals."""
     width, residuals = size * lanes, batch.residuals
     for first in range(0, len(samples), DEPTH):
@@ -137,10 +151,12 @@ def substitute(batch: Batch, lanes: int, size: int) -> None:
 
 @kernel
 def fill_distances(
-    x: Matrix,
+    x: Vector,
+    step: int,
     first: Ints,
+    moments0: OutMatrix,
     second: Ints,
-    means: OutMatrix,
+    moments1: OutMatrix,
     members: Ints,
     starts: Ints,
     sizes: Ints,
@@ -149,27 +165,47 @@ def fill_distances(
     ranks: OutInts,
     directions: OutFloats,
 ) -> None:
-    """Write d′A⁻¹d and the rank of A for each block, and A⁻¹d for each of its `members`.
+    """Write d′A⁻¹d and the rank of A for each block, and n·A⁻¹d for each of its `members`.
 
-    A holds the sums of squares and products within the classes, which are the rows `first` and
-    `second` of `x`. The rows of `means` are their means and the difference d. The blocks come from the
-    largest to the smallest, none is empty, and `squares` and `ranks` start at 0.
+    A holds the sums of squares and products within the classes, and d is the difference of their means.
+    Their samples start in `x` at `first` and `second`, with features `step` apart. The blocks come from
+    the largest to the smallest, and `squares` and `ranks` start at 0.
     """
-    n, start = float(len(first) + len(second)), 0
-    while start < len(starts):
+    n0, n1, start = float(len(first)), float(len(second)), 0
+    while start < len(starts) and sizes[start] > 0:
         size = sizes[start]
         lanes = len(batch.columns) // size
         stop = min(start + lanes - (lanes % LINE if lanes > LINE else 0), len(starts))
         lanes = stop - start
-        load(batch, members, starts[start:stop], sizes[start:stop], means, size)
+        load(batch, members, starts[start:stop], sizes[start:stop], step, moments0, n0, moments1, n1)
         add_class(x, first, batch.vectors[CENTRE0], batch, lanes, size)
         add_class(x, second, batch.vectors[CENTRE1], batch, lanes, size)
-        eliminate(batch, lanes, size, n, squares[start:stop], ranks[start:stop])
+        eliminate(batch, lanes, size, n0 + n1, squares[start:stop], ranks[start:stop])
         substitute(batch, lanes, size)
         for lane in range(lanes):
             for a in range(sizes[start + lane]):
-                directions[starts[start + lane] + a] = batch.vectors[GAP, a * lanes + lane]
+                directions[starts[start + lane] + a] = (n0 + n1) * batch.vectors[GAP, a * lanes + lane]
         start = stop
+
+
+@kernel
+def fill_statistics(
+    squares: Floats,
+    ranks: Ints,
+    places: Ints,
+    n0: float,
+    n1: float,
+    out: OutFloats,
+    df: OutInts,
+    unbiased: OutFloats,
+) -> None:
+    """From what `fill_distances` found, write each block's S², rank and estimate of δ² in its place."""
+    n = n0 + n1
+    for i in range(len(places)):
+        j, statistic, rank = places[i], n0 * n1 * squares[i], float(ranks[i])
+        out[j], df[j] = statistic, ranks[i]
+        # Beyond n − 4 the mean of S² is infinite.
+        unbiased[j] = ((n - 3.0 - rank) * statistic - n * rank) / (n0 * n1) if rank <= n - 4.0 else nan
 
 
 @kernel

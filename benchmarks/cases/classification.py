@@ -80,6 +80,12 @@ def one_repeat(X, y):
     return cross_validate(NearestCentroid(), X, y, cv=RepeatedStratifiedKFold(n_splits=10, n_repeats=1))
 
 
+def predicting():
+    X, y = labelled(100, 6000)
+    model = HCClassifier().fit(X, y)
+    return partial(model.predict, X), lambda: X @ model.coef_[0] + model.intercept_ > 0
+
+
 def diagram(p, grid, replicates, plain_replicates):
     ours = partial(fasthc.classification_diagram, p, grid=grid, replicates=replicates, rng=0, workers=1)
     return lambda: (ours, partial(plain_classification_error, p, 0.4, 0.5, 0.5, plain_replicates))
@@ -123,6 +129,7 @@ CASES = [
         on_samples(fit, plain_threshold_fit, 2000, 50_000),
     ),
     Case("`HCClassifier.fit`, 40 × 200", PLAIN_FIT, None, on_samples(fit, plain_threshold_fit, 40, 200)),
+    Case("`HCClassifier.predict`, 100 × 6,000", "`X @ w`, unchecked", None, predicting),
     Case(
         "`HCSelector.fit`, 100 × 6,000",
         "scikit-learn's `SelectFdr`",

@@ -14,7 +14,6 @@ from ..detection.scores import as_scores, element
 from ..detection.scratch import empty_aligned
 from ..detection.transforms import pvalues
 from ..kernels import strength as kernels
-from ..kernels.moments import ORIGIN, SUM
 from ..selection.two_class import Moments, class_moments
 
 LAWS = ("f", "chi2")
@@ -53,49 +52,53 @@ def check_fits(what: str, size: int, n: int) -> None:
 def check_blocks(blocks: Any, features: int, n: int) -> Groups:
     """Lay out blocks, given as a size, labels or a mapping, with their members one after another."""
     if isinstance(blocks, int | float | np.number):
-        blocks = np.arange(features) // check_count("blocks", blocks)
+        size = min(check_count("blocks", blocks), features)
+        check_fits(f"block 0, of {size} features,", size, n)
+        starts = np.arange(0, features, size)
+        return Groups(
+            np.arange(len(starts)), starts, np.minimum(features - starts, size), np.arange(features)
+        )
     sets = check_groups(blocks, features, "blocks")
     largest = int(sets.lengths.argmax())
-    label, size = sets.labels[largest : largest + 1].tolist()[0], sets.lengths[largest]
+    label, size = sets.labels[largest : largest + 1].tolist()[0], int(sets.lengths[largest])
     check_fits(f"block {label!r}, of {size} features,", size, n)
     # Runs of labels may come in any order; their members follow that of the labels from here on.
-    starts = np.cumsum(sets.lengths) - sets.lengths
-    order = sets.order
+    starts, order = sets.lengths.cumsum() - sets.lengths, sets.order
     if order is None:
-        order = np.arange(features) + np.repeat(sets.starts - starts, sets.lengths)
+        order = np.arange(features) + (sets.starts - starts).repeat(sets.lengths)
     return Groups(sets.labels, starts, sets.lengths, order)
+
+
+def contiguous(X: NDArray[Any]) -> NDArray[Any]:
+    """Return `X` in C or Fortran order, not copied if it is in one."""
+    return X if X.flags.forc else X.copy("K")
 
 
 def separate(
     X: NDArray[Any], rows: list[Indices], moments: list[Moments], blocks: Groups, law: str
 ) -> Separation:
-    """Score the blocks from `check_blocks` between two classes. `X` is C-ordered, and of floats."""
+    """Score the blocks from `check_blocks` between two classes. `X` is `contiguous`, and of floats."""
     assert blocks.order is not None
-    first, second = moments
-    n = first.size + second.size
-    # Differences within a class first: they keep their digits however far the data are from 0.
-    gap = second.sums[SUM] / second.size - first.sums[SUM] / first.size
-    gap += second.sums[ORIGIN] - first.sums[ORIGIN]
-    means = np.array([first.mean, second.mean, gap])
-
-    by_size = np.argsort(-blocks.lengths, kind="stable")[: np.count_nonzero(blocks.lengths)]
-    size = int(blocks.lengths.max())
-    width = max(WIDTH, size)
-    heights = kernels.VECTORS, kernels.DEPTH, size
-    scratch = (empty_aligned(height * width).reshape(height, width) for height in heights)
-    batch = kernels.Batch(np.empty(width, np.int64), *scratch)
-    layout = blocks.order, blocks.starts[by_size], blocks.lengths[by_size]
-    squares, ranks = np.zeros(len(by_size)), np.zeros(len(by_size), np.int64)
-    directions = np.empty(len(blocks.order))
-    kernels.fill_distances(X, rows[0], rows[1], means, *layout, batch, squares, ranks, directions)
-
-    statistic, df = np.zeros(len(blocks.labels)), np.zeros(len(blocks.labels), np.int64)
-    statistic[by_size], df[by_size] = first.size * second.size * squares, ranks
+    n0, n1 = map(len, rows)
+    n, count = n0 + n1, len(blocks.labels)
+    by_size = (-blocks.lengths).argsort(kind="stable")
+    sizes = blocks.lengths[by_size]
+    width, height = max(WIDTH, sizes.item(0)), kernels.VECTORS + kernels.DEPTH
+    room = empty_aligned((height + sizes.item(0)) * width).reshape(-1, width)
+    batch = kernels.Batch(
+        np.empty(width, np.int64), room[: kernels.VECTORS], room[kernels.VECTORS : height], room[height:]
+    )
+    down, across = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
+    classes = rows[0] * down, moments[0].sums, rows[1] * down, moments[1].sums
+    layout = blocks.order, blocks.starts[by_size], sizes
+    squares, ranks, directions = np.zeros(count), np.zeros(count, np.int64), np.empty(len(blocks.order))
+    kernels.fill_distances(X.ravel("K"), across, *classes, *layout, batch, squares, ranks, directions)
+    statistic, df, unbiased = np.empty(count), np.empty(count, np.int64), np.empty(count)
+    kernels.fill_statistics(squares, ranks, by_size, float(n0), float(n1), statistic, df, unbiased)
     log_p = log_tails(statistic, df, n, law)
-    unbiased = ((n - 3 - df) * statistic - n * df) / (first.size * second.size)
-    unbiased[df > n - 4] = np.nan  # The mean of S² is then infinite.
-    strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
-    return Separation(strength, n * directions)
+    return Separation(
+        BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels), directions
+    )
 
 
 def log_tails(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> NDArray[np.float64]:
@@ -143,7 +146,7 @@ def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -
     check_choice("law", law, LAWS)
     data, rows = check_two_classes(X, y)
     sets = check_blocks(blocks, data.shape[1], len(data))
-    data = np.ascontiguousarray(data)
+    data = contiguous(data)
     return separate(data, rows, [class_moments(data, each) for each in rows], sets, law).strength
 
 

@@ -1,5 +1,6 @@
 """What the estimators share: checking the training data, and linear rules between pairs of classes."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from itertools import combinations
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import METHODS, check_memory
+from ..detection.scores import mask_of
 from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
 
 Samples = list[NDArray[np.int64]]  # The rows of each class.
@@ -51,10 +53,53 @@ def check_class_sizes(classes: NDArray[Any], samples: Samples) -> None:
         )
 
 
-def unframed(X: Any) -> Any:
-    """Return a DataFrame of numbers as an array: scikit-learn takes 5 µs a column to check one."""
-    values = X.to_numpy() if isinstance(X, pd.DataFrame) else None
-    return values if values is not None and values.dtype.kind in "fiu" else X
+def refuse_masked(**arrays: Any) -> None:
+    """Refuse masked values: scikit-learn would use what lies under the mask."""
+    for name, array in arrays.items():
+        if (mask := mask_of(array)) is not None:
+            place = np.argwhere(mask)[0].tolist()
+            raise ValueError(f"{name}{place} is masked; fill in or drop missing values first")
+
+
+def plain_matrix(X: Any) -> NDArray[Any] | None:
+    """Return an array or a DataFrame of numbers as a matrix, or None to leave `X` to scikit-learn.
+
+    Its checks take longer than a whole fit, and 5 µs for each column of a DataFrame.
+    """
+    data = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+    plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu" and data.size > 0
+    return data if plain else None
+
+
+def _are_classes(y: NDArray[Any]) -> bool:
+    if y.dtype.kind == "f":
+        return bool(np.all((y == y.round()) & (np.abs(y) < 2**15)))
+    return y.dtype.kind in "biuU" or pd.api.types.infer_dtype(y, skipna=False) == "string"
+
+
+def _record_names(estimator: Any, X: Any) -> None:
+    if not isinstance(X, pd.DataFrame):
+        vars(estimator).pop("feature_names_in_", None)
+    elif X.columns.inferred_type == "string" and X.columns.is_unique:
+        estimator.feature_names_in_ = X.columns.to_numpy(object, copy=True)
+    else:
+        validate_data(estimator, X, "no_validation", skip_check_array=True)
+
+
+def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
+    """Return new samples as a matrix if they plainly suit a fitted estimator, as `plain_matrix` does."""
+    refuse_masked(X=X)
+    if not hasattr(estimator, "support_"):
+        check_is_fitted(estimator, "support_")
+    if (data := plain_matrix(X)) is None or data.shape[1] != estimator.n_features_in_:
+        return None
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is not None and data is not X:
+        if X.columns.tolist() != names.tolist():
+            return None
+    elif names is not None or data is not X:
+        validate_data(estimator, X, reset=False, skip_check_array=True)  # It may warn.
+    return data if data.dtype.kind != "f" or math.isfinite(np.einsum("ij->", data)) else None
 
 
 def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], Samples]:
@@ -62,27 +107,22 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
 
     `X` keeps its layout and dtype, and is not searched for NaN: `class_moments` does that as it reads.
     """
-    data = unframed(X)
-    names_apart = data is not X
-    # scikit-learn's checks take longer than a whole fit, and plain arrays pass them by their types.
-    plain = (
-        type(data) is type(y) is np.ndarray
-        and (data.ndim, y.shape) == (2, data.shape[:1])
-        and data.dtype.kind in "fiu"
-        and y.dtype.kind in "biuU"
-        and data.size > 0
-    )
-    if plain:
-        estimator.n_features_in_ = data.shape[1]
-        vars(estimator).pop("feature_names_in_", None)
+    refuse_masked(X=X, y=y)
+    data, labels = plain_matrix(X), np.asarray(y) if isinstance(y, pd.Series | list) else y
+    if (
+        data is not None
+        and type(labels) is np.ndarray
+        and labels.shape == data.shape[:1]
+        and _are_classes(labels)
+    ):
+        y, estimator.n_features_in_ = labels, data.shape[1]
     else:
-        data, y = validate_data(estimator, data, y, ensure_all_finite=False)
-        data = data.astype(np.float64) if data.dtype == object else data
+        checked, y = validate_data(estimator, X if data is None else data, y, ensure_all_finite=False)
         check_classification_targets(y)
-    if names_apart and X.columns.inferred_type == "string" and X.columns.is_unique:
-        estimator.feature_names_in_ = X.columns.to_numpy(object, copy=True)
-    elif names_apart:
-        validate_data(estimator, X, y, skip_check_array=True)
+    if data is None:
+        data = checked.astype(np.float64) if checked.dtype == object else checked
+    else:
+        _record_names(estimator, X)
     classes = np.unique(y)
     samples = [(y == label).nonzero()[0] for label in classes]
     check_class_sizes(classes, samples)
@@ -137,15 +177,15 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
         return self
 
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
-        check_is_fitted(self, "coef_")
-        data = unframed(X)
-        if data is X:
+        if (data := plain_samples(self, X)) is None:
             data = validate_data(self, X, reset=False)
-        else:
-            validate_data(self, X, reset=False, skip_check_array=True)
-            data = check_array(data, input_name="X", estimator=self)
-        selected = data[:, self.support_].astype(np.float64, copy=False)
-        return selected @ self.coef_[:, self.support_].T + self.intercept_
+        features: Any = self.support_.nonzero()[0]
+        if 16 * len(features) > data.shape[1]:  # Gathering would cost more than multiplying by 0.
+            features = slice(None)
+        return (
+            data[:, features].astype(np.float64, copy=False) @ self.coef_[:, features].T
+            + self.intercept_
+        )
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return a margin for each sample, positive for ``classes_[1]``.
@@ -159,6 +199,11 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
         """Return the label of each sample."""
         margins = self._margins(X)
         return self.classes_[winners(margins, len(self.classes_))]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the samples whose label is predicted."""
+        refuse_masked(y=y, sample_weight=sample_weight)
+        return super().score(X, y, sample_weight)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")

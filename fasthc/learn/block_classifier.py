@@ -10,8 +10,17 @@ from numpy.typing import NDArray
 from sklearn.utils import check_random_state
 
 from .._checks import check_choice, check_count
+from .._threads import check_workers
 from ..blocks.skeleton import Skeleton, bootstrap_skeleton, check_block_size
-from ..blocks.strength import LAWS, BlockStrength, check_blocks, inflation, log_tails, separate
+from ..blocks.strength import (
+    LAWS,
+    BlockStrength,
+    check_blocks,
+    contiguous,
+    inflation,
+    log_tails,
+    separate,
+)
 from ..detection.groups import Groups
 from ..detection.samples import as_floats
 from ..jobs.driver import Driver
@@ -134,7 +143,7 @@ class BlockHCClassifier(PairwiseClassifier):
         rule = check_estimator_rule(self.rule, self.alpha0, self.level)
         standardize = check_standardize(self.standardize, rule)
         law = check_choice("law", self.law, LAWS)
-        X = np.ascontiguousarray(as_floats(X))
+        X = contiguous(as_floats(X))
         moments = [class_moments(X, rows) for rows in samples]
         fewest = sum(sorted(map(len, samples))[:2])  # In a pair of classes.
         self.skeleton_, self.blocks_ = self._find_blocks(X, samples, fewest)
@@ -152,6 +161,12 @@ class BlockHCClassifier(PairwiseClassifier):
         return rules
 
     def _find_blocks(self, X: NDArray[Any], samples: Samples, n: int) -> tuple[Skeleton | None, Any]:
+        seed = self.random_state
+        check_workers(self.workers)
+        if isinstance(seed, numbers.Integral):
+            seed = check_count("random_state", seed, 0, 2**128)
+        elif not isinstance(seed, np.random.Generator | np.random.RandomState | None):
+            raise ValueError(f"random_state = {seed!r} is not an integer, a Generator or a RandomState")
         if self.blocks is not None:
             if self.block_size is not None:
                 raise ValueError(
@@ -160,10 +175,7 @@ class BlockHCClassifier(PairwiseClassifier):
             return None, self.blocks
         if (size := check_block_size(self.block_size, n)) == 1:
             return None, np.arange(X.shape[1])
-        seed = self.random_state
-        if isinstance(seed, numbers.Integral):
-            seed = check_count("random_state", seed, 0, 2**128)
-        elif not isinstance(seed, np.random.Generator):
+        if not isinstance(seed, int | np.random.Generator):
             seed = int(check_random_state(seed).randint(2**31 - 1))
         skeleton = bootstrap_skeleton(X, samples, Driver(seed, self.workers))
         return skeleton, skeleton.blocks(size)

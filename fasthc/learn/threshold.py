@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
@@ -23,6 +24,8 @@ from .base import (
     check_estimator_rule,
     check_training,
     class_pairs,
+    plain_samples,
+    refuse_masked,
 )
 
 SIDES = {"two-sided": 0.0, "greater": 1.0, "less": -1.0}
@@ -167,6 +170,23 @@ class HCSelector(ThresholdMixin, SelectorMixin, BaseEstimator):  # type: ignore[
         for rule in rules:
             self.support_[rule.features] = True
         return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Return the selected columns."""
+        data, features = plain_samples(self, X), self.support_.nonzero()[0]
+        # scikit-learn warns if there are none, and keeps each column's dtype in a DataFrame.
+        if (
+            data is None
+            or not len(features)
+            or (isinstance(X, pd.DataFrame) and {*X.dtypes.to_numpy()[features]} != {data.dtype})
+        ):
+            return super().transform(X)
+        return data[:, features]
+
+    def inverse_transform(self, X: ArrayLike) -> Any:
+        """Return the selected columns in their places, with zeros between them."""
+        refuse_masked(X=X)
+        return super().inverse_transform(X)
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self, "support_")

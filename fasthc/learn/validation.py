@@ -16,7 +16,7 @@ from ..jobs.ledger import QUIET_SECONDS, shows_progress
 from ..kernels.folds import fold_scores
 from ..kernels.weights import fill_margins
 from ..selection.two_class import Contrast, class_moments
-from .base import PairwiseClassifier, Samples, check_training, class_pairs, winners
+from .base import PairwiseClassifier, Samples, check_training, class_pairs, refuse_masked, winners
 from .threshold import HCClassifier, check_settings, fit_pair
 
 Rows = NDArray[np.int64]
@@ -148,6 +148,7 @@ def cross_validation_error(
             "use scikit-learn's cross_validate"
         )
     workers = check_workers(workers)
+    refuse_masked(groups=groups)
     data, classes, samples = check_training(clone(estimator), X, y)
     kind = Subtracting if type(estimator) is HCClassifier else Refitting
     strategy = kind(estimator, data, classes, samples)

@@ -18,6 +18,12 @@ def skeleton(result: "Skeleton", axes: Any = None) -> list[Any]:
     The first has the features in the order of the data, the second in Cuthill-McKee order.
     `axes` is a pair of Axes.
     """
+    from ..blocks import Skeleton
+
+    if not isinstance(result, Skeleton):
+        raise TypeError(
+            f"result is a {type(result).__name__}, not the Skeleton that find_skeleton returns"
+        )
     axes = axes_for(axes, 2, (3.4, 3.8))
     edges, count = result.graph.tocoo(), len(result.order)
     places = {"As given": np.arange(count), "Ordered": np.argsort(result.order)}

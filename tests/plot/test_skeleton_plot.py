@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from awkward import correlated_blocks
 from matplotlib.figure import Figure
 
@@ -13,3 +14,10 @@ def test_ordering_brings_the_edges_to_the_diagonal():
     before, after = (panel.lines[0].get_xydata().astype(int) for panel in given)
     assert len(before) == skeleton.graph.nnz and skeleton.graph.toarray()[*before.T].all()
     assert np.array_equal(skeleton.order[after], before) and np.ptp(after, axis=1).max() == 4
+
+
+def test_wrong_types_are_named():
+    with pytest.raises(TypeError, match="result is a ndarray, not the Skeleton"):
+        plot.skeleton(np.arange(4))
+    with pytest.raises(TypeError, match="Axes, not on a str"):
+        plot.regions("out.png")

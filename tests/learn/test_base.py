@@ -1,0 +1,61 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.feature_selection import SelectorMixin
+from sklearn.model_selection import GroupKFold
+
+from fasthc.learn import BlockHCClassifier, HCClassifier, HCSelector, cross_validation_error
+
+Y = np.arange(24) % 2
+X = np.random.default_rng(0).standard_normal((24, 30)) + 2 * np.outer(Y, np.arange(30) < 3)
+FRAME = pd.DataFrame(X, index=range(100, 124)).add_prefix("g")
+CLASSIFIERS = [HCClassifier(), BlockHCClassifier(blocks=3)]
+
+
+def masked(array, *place):
+    array = np.ma.array(array)
+    array[place] = np.ma.masked
+    return array
+
+
+@pytest.mark.parametrize("estimator", [*CLASSIFIERS, HCSelector()], ids=str)
+def test_masked_values_are_refused_by_every_method(estimator):
+    fitted, hidden = clone(estimator).fit(np.ma.array(X), np.ma.array(Y)), masked(X, 2, 5)
+    assert np.array_equal(fitted.support_, clone(estimator).fit(X, Y).support_)
+    names = ("predict", "decision_function", "transform", "inverse_transform")
+    methods = [getattr(fitted, name) for name in names if hasattr(fitted, name)]
+    for method in (*methods, lambda X: clone(estimator).fit(X, Y)):
+        for form in (hidden, list(hidden), hidden > 0):
+            with pytest.raises(ValueError, match=r"X\[2, 5\] is masked"):
+                method(form)
+    with pytest.raises(ValueError, match=r"y\[3\] is masked"):
+        clone(estimator).fit(X, masked(Y, 3))
+
+
+@pytest.mark.parametrize("estimator", CLASSIFIERS, ids=str)
+def test_masked_values_are_refused_in_scoring(estimator):
+    with pytest.raises(ValueError, match=r"y\[3\] is masked"):
+        clone(estimator).fit(X, Y).score(X, masked(Y, 3))
+    with pytest.raises(ValueError, match=r"X\[2, 5\] is masked"):
+        cross_validation_error(estimator, masked(X, 2, 5), Y)
+    with pytest.raises(ValueError, match=r"groups\[1\] is masked"):
+        cross_validation_error(estimator, X, Y, cv=GroupKFold(2), groups=masked(np.arange(24) // 6, 1))
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, lambda y: pd.Series(y, dtype="category")])
+@pytest.mark.parametrize("classes", [["no", "yes"], [0.0, 1.0], [False, True]])
+def test_forms_of_labels(form, classes):
+    labels = [classes[code] for code in Y]
+    assert HCClassifier().fit(FRAME, form(labels)).predict(FRAME).tolist() == [
+        classes[code] for code in HCClassifier().fit(X, Y).predict(X)
+    ]
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("frame", [FRAME, FRAME.astype({"g0": int}), FRAME.astype({"g29": int})])
+def test_the_selector_transforms_as_scikit_learn_would(frame, output):
+    selector = HCSelector().set_output(transform=output).fit(frame, Y)
+    ours, theirs = selector.transform(frame), SelectorMixin.transform(selector, frame)
+    assert type(ours) is type(theirs) and selector.support_[0]
+    pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs))
