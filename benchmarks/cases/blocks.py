@@ -80,6 +80,7 @@ CASES = [
     *(strength(size, BATCHED, 3) for size in (2, 10, 50)),
     *(strength(size, TUNED) for size in (2, 10, 50)),
     strength(5, TUNED, shape=(40, 200)),
+    strength(250, TUNED, shape=(1000, 3000)),
     strength(10, TUNED, shape=(500, 50_000)),
     Case("`graphical_lasso`, a chain of 20", SPLIT, None, lasso(chain, 20, 0.3)),
     Case("`graphical_lasso`, a chain of 200", SPLIT, None, lasso(chain, 200, 0.3)),

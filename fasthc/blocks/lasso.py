@@ -17,6 +17,7 @@ Square = NDArray[np.float64]
 TOLERANCE = 2e-5  # Of the optimality conditions, in units of correlation.
 ROUNDING = 1e-6  # A matrix computed in float32 is symmetric only this far.
 MOST_SWEEPS = 2000
+STRIP = 64  # Rows that are compared with their mirror images at a time, within the cache.
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,8 +66,13 @@ def graphical_lasso(correlation: ArrayLike, penalty: float) -> GraphicalLasso:
     variances = matrix.diagonal().astype(np.float64)
     result = GraphicalLasso(np.diag(1 / variances), np.diag(variances))
     # The solution is block diagonal, with the components of |S| > penalty for its blocks.
-    labels = csgraph.connected_components(csr_array(np.abs(matrix) > penalty), directed=False)[1]
-    components = check_groups(labels, len(matrix))
+    side, edges = len(matrix), np.flatnonzero((matrix > penalty) | (matrix < -penalty))
+    ends = edges.searchsorted(side * np.arange(side + 1))
+    graph = csr_array(
+        (np.ones(len(edges)), (edges % side).astype(np.int32), ends.astype(np.int32)), matrix.shape
+    )
+    labels = csgraph.connected_components(graph, directed=False)[1]
+    components = check_groups(labels, side)
     for component in np.flatnonzero(components.lengths > 1).tolist():
         members = components.members(component)
         check_memory(f"a component of {len(members):,} features", 64.0 * len(members) ** 2)
@@ -88,9 +94,13 @@ def _check_covariance(correlation: Any) -> NDArray[Any]:
         entry = element("correlation", matrix, matrix.diagonal().argmin() * (len(matrix) + 1))
         raise ValueError(f"{entry} is on the diagonal, and must be positive")
     spread = np.sqrt(matrix.diagonal())
-    if (skewed := np.abs(matrix - matrix.T) > np.outer(ROUNDING * spread, spread)).any():
-        entry = element("correlation", matrix, skewed.argmax())
-        raise ValueError(f"{entry} differs from its mirror image; the matrix must be symmetric")
+    for start in range(0, len(matrix), STRIP):
+        some, later = slice(start, start + STRIP), slice(start, None)
+        skew = np.abs(matrix[later, some] - matrix[some, later].T)
+        if (skewed := skew > ROUNDING * spread[later, None] * spread[some]).any():
+            row, column = start + np.argwhere(skewed.T)[0]
+            entry = element("correlation", matrix, row * len(matrix) + column)
+            raise ValueError(f"{entry} differs from its mirror image; the matrix must be symmetric")
     return matrix
 
 

@@ -14,12 +14,14 @@ from ..detection.scores import as_scores, element
 from ..detection.scratch import empty_aligned
 from ..detection.transforms import pvalues
 from ..kernels import strength as kernels
-from ..selection.two_class import Moments, class_moments
+from ..kernels.moments import GAP
+from ..selection.two_class import Moments, class_moments, contrast
 
 LAWS = ("f", "chi2")
 # Features in a batch of blocks: long loops, and matrices that stay in cache. It is a whole number of
 # cache lines, and no power of two, at which the rows would compete for the same places in the cache.
 WIDTH = 520
+LARGE = 96  # From this many features up, LAPACK solves a block sooner than the kernel.
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,15 +92,42 @@ def separate(
     )
     down, across = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
     classes = rows[0] * down, moments[0].sums, rows[1] * down, moments[1].sums
-    layout = blocks.order, blocks.starts[by_size], sizes
     squares, ranks, directions = np.zeros(count), np.zeros(count, np.int64), np.empty(len(blocks.order))
-    kernels.fill_distances(X.ravel("K"), across, *classes, *layout, batch, squares, ranks, directions)
+    starts, done = blocks.starts[by_size], 0
+    while done < count and (size := sizes[done]) >= LARGE:
+        members = slice(starts[done], starts[done] + size)
+        if (solved := _solve_large(X, rows, moments, blocks.order[members])) is None:
+            break
+        (squares[done], directions[members]), ranks[done] = solved, size
+        done += 1
+    layout, found = (
+        (blocks.order, starts[done:], sizes[done:]),
+        (squares[done:], ranks[done:], directions),
+    )
+    kernels.fill_distances(X.ravel("K"), across, *classes, *layout, batch, *found)
     statistic, df, unbiased = np.empty(count), np.empty(count, np.int64), np.empty(count)
     kernels.fill_statistics(squares, ranks, by_size, float(n0), float(n1), statistic, df, unbiased)
     log_p = log_tails(statistic, df, n, law)
     return Separation(
         BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels), directions
     )
+
+
+def _solve_large(
+    X: NDArray[Any], rows: list[Indices], moments: list[Moments], members: Indices
+) -> tuple[float, NDArray[np.float64]] | None:
+    """Return what `fill_distances` would find in one block, or None if it has dependent features."""
+    from scipy.linalg import lapack
+
+    block, own = X[:, members], [Moments(size, sums.take(members, axis=1)) for size, sums in moments]
+    residuals = np.empty((len(members), sum(map(len, rows))))
+    for part, samples, each in zip(np.hsplit(residuals, [len(rows[0])]), rows, own, strict=True):
+        np.subtract(block.T.take(samples, axis=1), each.mean[:, None], out=part)
+    products, gaps = residuals @ residuals.T, contrast(*own).table[GAP]
+    factor, direction, failed = lapack.dposv(products.T, gaps)
+    if failed or (factor.diagonal() ** 2 <= kernels.COLLINEAR * products.diagonal()).any():
+        return None
+    return gaps @ direction, residuals.shape[1] * direction
 
 
 def log_tails(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> NDArray[np.float64]:

@@ -21,7 +21,9 @@ def axes_for(given: Any, count: int, size: tuple[float, float], columns: int = 3
     axes = list(np.ravel(np.array(given, object)))
     for each in axes:
         if not isinstance(each, import_extra("matplotlib.axes", "plot").Axes):
-            raise TypeError(f"this picture is drawn on Matplotlib's Axes, not on a {type(each).__name__}")
+            raise TypeError(
+                f"this picture is drawn on Matplotlib's Axes, not on a {type(each).__name__}"
+            )
     if len(axes) != count:
         raise ValueError(f"this picture takes {count} Axes, not {len(axes)}")
     return axes

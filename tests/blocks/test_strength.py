@@ -7,6 +7,7 @@ from awkward import correlated_blocks, layouts
 from scipy import stats
 
 from fasthc.blocks import bayes_error, block_strength
+from fasthc.learn import BlockHCClassifier
 
 
 def sample(n=30, p=23, seed=0):
@@ -35,8 +36,20 @@ def test_consecutive_blocks_with_a_short_last_one(n, p, size):
     assert_right(*sample(n, p), size, np.split(np.arange(p), range(size, p, size)))
 
 
-def test_a_block_wider_than_a_batch():
-    assert_right(*sample(620, 603), 600, [np.arange(600), np.arange(600, 603)])
+@pytest.mark.parametrize("lost", [0, 1])
+def test_a_block_wider_than_a_batch(lost):
+    X, y = sample(620, 603)
+    X[:, 7] = X[:, 5] - X[:, 6] if lost else X[:, 7]
+    assert assert_right(X, y, 600, [np.arange(600), np.arange(600, 603)]).df.tolist() == [600 - lost, 3]
+
+
+def test_large_blocks_give_the_discriminant_of_the_kernel(monkeypatch):
+    X, y = sample(150, 200)
+    blocks = {"a": np.arange(199, 0, -2), "b": np.arange(98), "c": [4, 9]}
+    model = BlockHCClassifier(blocks=blocks, rule="all")
+    by_lapack = model.fit(X, y).coef_
+    monkeypatch.setattr("fasthc.blocks.strength.LARGE", 1000)
+    np.testing.assert_allclose(by_lapack, model.fit(X, y).coef_, rtol=1e-8)
 
 
 @pytest.mark.parametrize("seed", range(3))
