@@ -33,22 +33,39 @@ def normal(n: int, replicates: int) -> tuple[Call, Call]:
     return partial(fasthc.detect, z, kind="z", correlation=R, replicates=replicates, rng=0), numpy
 
 
-def permuted(samples: int, features: int, replicates: int) -> tuple[Call, Call]:
-    """NumPy takes every t from one matrix product, and draws a tenth as many permutations."""
+def correlations(X: np.ndarray, y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    centred = X - X.mean(axis=0)
+    contrasts = np.tile((2 * y - 1) / np.sqrt(len(y)), (count, 1))
+    return rng.permuted(contrasts, axis=1) @ (centred / np.linalg.norm(centred, axis=0))
+
+
+def t_pvalues(r: np.ndarray, df: int) -> np.ndarray:
+    return 2 * special.stdtr(df, r * np.sqrt(df / (1 - r * r)))
+
+
+def permuted(samples: int, features: int, replicates: int, fewer: int = 10) -> tuple[Call, Call]:
+    """NumPy takes every t from one matrix product, and draws `fewer` times fewer permutations."""
     rng, y = np.random.default_rng(0), np.arange(samples) % 2
     X = rng.standard_normal((samples, features))
     X[:, 0] += 3 * y
 
     def numpy() -> None:
-        centred = X - X.mean(axis=0)
-        unit = centred / np.linalg.norm(centred, axis=0)
-        contrasts = np.tile((2 * y - 1) / np.sqrt(samples), (replicates // 10, 1))
-        r = np.sort(-np.abs(rng.permuted(contrasts, axis=1) @ unit))[:, : features // 2]
-        sorted_statistic(
-            2 * special.stdtr(samples - 2, r * np.sqrt((samples - 2) / (1 - r * r))), features
-        )
+        r = np.sort(-np.abs(correlations(X, y, replicates // fewer, rng)))[:, : features // 2]
+        sorted_statistic(t_pvalues(r, samples - 2), features)
 
     return partial(fasthc.permutation_test, X, y, replicates=replicates, rng=0), numpy
+
+
+def permuted_sets(samples: int, sets: int, size: int, replicates: int) -> tuple[Call, Call]:
+    """Every set has signals, so none stops early."""
+    rng, y = np.random.default_rng(0), np.arange(samples) % 2
+    X, labels = rng.standard_normal((samples, sets * size)) + y[:, None], np.repeat(range(sets), size)
+
+    def numpy() -> None:
+        r = np.sort(-np.abs(correlations(X, y, replicates, rng)).reshape(-1, size))[:, : size // 2]
+        sorted_statistic(t_pvalues(r, samples - 2), size)
+
+    return partial(fasthc.permutation_test, X, y, groups=labels, replicates=replicates, rng=0), numpy
 
 
 CASES = [
@@ -64,5 +81,12 @@ CASES = [
     ),
     Case(
         "`permutation_test`, 100 × 50, 10⁵ draws", "NumPy", None, partial(permuted, 100, 50, 10**5), 10
+    ),
+    Case("`permutation_test`, 20 × 10, 100 draws", "NumPy", None, partial(permuted, 20, 10, 100, 1)),
+    Case(
+        "`permutation_test`, 1,000 samples, 200 sets of 5, 999 draws",
+        "NumPy",
+        1,
+        partial(permuted_sets, 1000, 200, 5, 999),
     ),
 ]

@@ -20,12 +20,14 @@ N, REPLICATES = 10**4, 1000
 simulated = functools.partial(phase_diagram, N, replicates=REPLICATES, rng=0, workers=1)
 
 
-def against_numpy(region, cutoff="level"):
-    diagram = phase_diagram(N, region=region, grid=8)
-    models = [NormalMixture.from_phase(N, *cell) for cell in itertools.product(diagram.beta, diagram.r)]
+def against_numpy(region, cutoff="level", n=N, replicates=REPLICATES, theirs=10):
+    diagram = phase_diagram(n, region=region, grid=8)
+    models = [NormalMixture.from_phase(n, *cell) for cell in itertools.product(diagram.beta, diagram.r)]
     return (
-        lambda: simulated(region=region, grid=8, cutoff=cutoff),
-        lambda: [tuned_replicates(N, model.epsilon, model.mu, 10) for model in models],
+        lambda: phase_diagram(
+            n, region=region, grid=8, cutoff=cutoff, replicates=replicates, rng=0, workers=1
+        ),
+        lambda: [tuned_replicates(n, model.epsilon, model.mu, theirs) for model in models],
     )
 
 
@@ -62,6 +64,12 @@ CASES = [
     Case(f"{MONTE_CARLO}, sparse", NUMPY, 8, lambda: against_numpy("sparse"), 100),
     Case(f"{MONTE_CARLO}, dense", NUMPY, 8, lambda: against_numpy("dense"), 100),
     Case(f"{MONTE_CARLO}, tuned cut-offs", NUMPY, None, lambda: against_numpy("dense", "optimal"), 200),
+    Case(
+        "`phase_diagram`, n = 100, 10 replicates",
+        NUMPY,
+        None,
+        lambda: against_numpy("sparse", n=100, replicates=10),
+    ),
     Case("the sparse map, exact", "1,000 replicates", 5, lambda: exact("sparse")),
     Case("the dense map, exact", "1,000 replicates", 5, lambda: exact("dense")),
     Case("100 × 100 cells, exact, n = 10⁴, two threads", "10 s", 1, lambda: within_budget(N, 100), 200),

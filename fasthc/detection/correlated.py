@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_memory
+from .._threads import thread_map
 from ..jobs.seeds import derive_seed
 from ..kernels.draws import fill_normal
 from ..kernels.methods import Method
 from ..kernels.tails import Scale
 from .maxima import Maxima, find_maxima, sort_and_maximise
 from .scores import as_scores, check_scale, element
-from .sequential import Floats, Plan, for_each_set, sequential_pvalues
+from .sequential import Floats, Plan, sequential_pvalues
 
 ROUNDING = 1e-3  # How far an entry may be from its mirror image, or a diagonal one from 1.
 MOST_REPAIR = 0.2  # How far an entry may move when the negative eigenvalues are dropped.
@@ -44,7 +45,9 @@ def calibrate(
     packed, rank, key = (field.reshape(shape) for field in maxima[:3])
     p, error = np.full((2, *shape), np.nan)
 
-    def work(index: int, plan: Plan) -> None:
+    outer, inner = plan.threads(len(labels))
+
+    def work(index: int) -> None:
         name = "correlation" if sets is None else f"correlation[{labels[index]!r}]"
         z = table if sets is None else table[:, sets.members(index)]
         if not z.size:
@@ -57,19 +60,20 @@ def calibrate(
                 scores = _finite(z[np.ix_(rows, present)]) @ innovation @ factor
                 found = find_maxima(scores, methods, scale, nan_policy="propagate")
                 packed[:, rows, index], rank[:, rows, index], key[:, rows, index] = found[:3]
-            draw = functools.partial(_draw, factor.astype(np.float32))
+            factor = factor.astype(np.float32)
             for i in np.flatnonzero(rank[:, rows[0], index]):
                 p[i, rows, index] = error[i, rows, index] = 1 / (1 + plan.replicates)
                 near = rows[
                     packed[i, rows, index] <= _out_of_reach(len(part), methods[i], plan.replicates)
                 ]
                 if len(near):
+                    draw = functools.partial(_null_statistics, factor, methods[i], scale)
                     results = sequential_pvalues(
-                        packed[i, near, index], draw, len(part), methods[i], scale, plan
+                        packed[i, near, index], draw, len(part), plan.for_set(index, inner)
                     )
                     p[i, near, index], error[i, near, index] = results
 
-    for_each_set(work, len(labels), plan)
+    list(thread_map(work, range(len(labels)), outer))
     for field, values in zip(maxima[:3], (packed, rank, key), strict=True):
         field[...] = values.reshape(field.shape)
     return p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
@@ -141,6 +145,12 @@ def _out_of_reach(n: int, method: Method, replicates: int) -> float:
 
 def _unit_columns(factor: Floats) -> Floats:
     return factor / np.linalg.norm(factor, axis=0)
+
+
+def _null_statistics(
+    factor: NDArray[np.float32], method: Method, scale: Scale, seed: int, count: int, _: Any
+) -> Floats:
+    return find_maxima(_draw(factor, seed, count), [method], scale).packed
 
 
 def _draw(factor: NDArray[np.float32], seed: int, count: int) -> Floats:

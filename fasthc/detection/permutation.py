@@ -1,18 +1,22 @@
 """Test whether two classes differ in any feature, by permuting their labels."""
 
 import functools
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_memory
-from .groups import Indices
+from .._threads import thread_map
+from ..kernels.methods import Method
+from ..kernels.tails import Scale
+from .groups import Groups, Indices
 from .maxima import find_maxima
 from .result import Detection, detection
 from .samples import check_two_classes
 from .scores import check_scale, element
-from .sequential import Floats, Plan, check_plan, for_each_set, sequential_pvalues
+from .sequential import MOST_SCORES, Floats, check_plan, sequential_pvalues
 from .statistic import Alpha0, Methods, check_methods
 
 # Labellings that tie with the observed one must count, though their sums are rounded in another order.
@@ -63,23 +67,59 @@ def permutation_test(
     scale = check_scale("t", alternative, len(contrast) - 2)
     scores = _t_scores(contrast, features)
     maxima = find_maxima(scores, methods, scale, groups=groups, nan_policy="omit")
-    sets = maxima.groups
     observed = maxima.packed.reshape(len(methods), -1)
     observed = observed - TIE * np.maximum(np.abs(observed), 1)
     p, error = np.full((2, *observed.shape), np.nan)
-
-    def work(index: int, plan: Plan) -> None:
-        members = np.arange(len(scores)) if sets is None else sets.members(index)
-        members = members[~np.isnan(scores[members])]
-        own = features if sets is None and len(members) == len(scores) else features[members]
-        draw = functools.partial(_draw, contrast, own)
-        for i in np.flatnonzero(~np.isnan(observed[:, index])):
-            results = sequential_pvalues(observed[i, [index]], draw, len(own), methods[i], scale, plan)
-            p[i, [index]], error[i, [index]] = results
-
-    for_each_set(work, observed.shape[1], plan)
+    varies, (outer, inner) = ~np.isnan(scores), plan.threads(observed.shape[1])
+    features = features if varies.all() else features[varies]
+    sets = None if maxima.groups is None else _memberships(maxima.groups, varies)
+    permuter = Permuter(contrast, features, sets, scale, outer)
+    length = max(len(features), observed.shape[1])
+    for i, each in enumerate(methods):
+        if len(tested := np.flatnonzero(~np.isnan(observed[i]))):
+            draw = functools.partial(permuter.statistics, each, tested)
+            results = sequential_pvalues(observed[i, tested], draw, length, plan.for_set(0, inner))
+            p[i, tested], error[i, tested] = results
     p, error = p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
     return detection(maxima, scale, method, p, np.log(p), error, [True] * len(methods))
+
+
+class Permuter(NamedTuple):
+    """Scores sets of features, all under the same permutations."""
+
+    contrast: Floats
+    features: Floats
+    sets: tuple[Indices, Indices] | None  # The features of one set after another, and the set of each.
+    scale: Scale
+    workers: int
+
+    def statistics(
+        self, method: Method, tested: Indices, seed: int, count: int, active: Indices
+    ) -> Floats:
+        """Return `count` null statistics for each of the sets ``tested[active]``."""
+        features, members, owners = self.features, None, None
+        if self.sets is not None:
+            kept = np.isin(self.sets[1], tested[active], kind="table")
+            members, owners = self.sets[0][kept], self.sets[1][kept]
+            if 2 * len(members) < len(features):  # Else copying them would cost more than it saves.
+                features, members = features[members], np.arange(len(members))
+        widest = max(*features.shape, 0 if members is None else len(members))
+
+        def score(contrasts: Floats) -> Floats:
+            t = _t_scores(contrasts, features)
+            t = t if members is None else t.take(members, axis=1)
+            return find_maxima(t, [method], self.scale, groups=owners).packed.reshape(len(t), -1)
+
+        rows = min(-(-count // self.workers), max(1, MOST_SCORES // widest))
+        blocks = _permutations(self.contrast, seed, count, rows)
+        return np.concatenate(list(thread_map(score, blocks, self.workers))).T
+
+
+def _memberships(sets: Groups, varies: NDArray[np.bool_]) -> tuple[Indices, Indices]:
+    """Return the features of each set, numbered among those that vary, and the set of each."""
+    members = np.concatenate([sets.members(index) for index in range(len(sets.labels))])
+    owners, kept = np.repeat(np.arange(len(sets.labels)), sets.lengths), varies[members]
+    return (np.cumsum(varies) - 1)[members[kept]], owners[kept]
 
 
 def _standardised(data: NDArray[Any]) -> Floats:
@@ -118,6 +158,9 @@ def _t_scores(contrasts: Floats, features: Floats) -> NDArray[Any]:
     return r
 
 
-def _draw(contrast: Floats, features: Floats, seed: int, count: int) -> Floats:
-    contrasts = np.tile(contrast, (count, 1))
-    return _t_scores(np.random.default_rng(seed).permuted(contrasts, axis=1, out=contrasts), features)
+def _permutations(contrast: Floats, seed: int, count: int, rows: int) -> Iterator[Floats]:
+    """Yield `count` permutations in blocks. They do not depend on the blocks' number of `rows`."""
+    rng = np.random.default_rng(seed)
+    for start in range(0, count, rows):
+        block = np.tile(contrast, (min(rows, count - start), 1))
+        yield rng.permuted(block, axis=1, out=block)

@@ -12,7 +12,8 @@ from .scores import as_scores
 
 def as_floats(X: Any) -> NDArray[Any]:
     """Return `X` in float32 or float64, not copied if it is so. Booleans count as 0 and 1."""
-    return as_scores(np.asarray(X, np.float32) if np.asarray(X).dtype == bool else X, "X")
+    narrow = np.asanyarray(X).dtype == bool  # A masked array keeps its mask.
+    return as_scores(np.asanyarray(X, np.float32) if narrow else X, "X")
 
 
 def check_samples(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:

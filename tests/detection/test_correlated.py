@@ -4,6 +4,7 @@ import pytest
 from scipy import integrate, stats
 
 from fasthc import detect, statistic
+from fasthc.detection import sequential
 
 
 def banded(n, rho=0.8):
@@ -91,6 +92,20 @@ def test_no_null_sample_is_drawn_twice(monkeypatch):
     monkeypatch.setattr(module, "_draw", lambda *args: drawn.append(draw(*args)) or drawn[-1])
     correlated([5, 0] * 2, dict.fromkeys("ab", banded(2)), groups=list("aabb"), replicates=3000)
     assert len(np.unique(np.concatenate(drawn), axis=0)) == 6000
+
+
+def test_hits_are_counted_as_by_a_plain_loop():
+    rng = np.random.default_rng(0)
+    observed, stream = rng.normal(1.5, 1.2, 60), []
+
+    def draw(seed, count, active):
+        stream.extend(values := rng.standard_normal(count))
+        return values[None]
+
+    p, _ = sequential.sequential_pvalues(observed, draw, 5, sequential.Plan(20_000, 0, 1))
+    for value, found in zip(observed, p, strict=True):
+        hits = np.flatnonzero(np.array(stream) >= value)
+        assert found == (100 / (hits[99] + 1) if len(hits) >= 100 else (1 + len(hits)) / 20_001)
 
 
 def test_a_batch_and_threads_change_no_bit():

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from fasthc import permutation_test
+from fasthc.detection import permutation
 
 
 def slow_statistic(X, y, method="hc", alternative="two-sided"):
@@ -56,6 +57,19 @@ def test_depends_on_neither_threads_nor_units_nor_constant_features():
         assert other.statistic == pytest.approx(result.statistic)
 
 
+@pytest.mark.parametrize("workers", [1, 2, 5])
+def test_each_set_gets_the_p_value_that_it_has_alone(workers, monkeypatch):
+    """At 640 draws, batches are the same for samples of any of these sizes."""
+    rng, y = np.random.default_rng(2), np.arange(14) % 2
+    X = rng.standard_normal((14, 40)) + np.linspace(0, 1.2, 40) * y[:, None]
+    X[:, 7] = 3.0
+    sets = {i: rng.permutation(np.arange(3 * i, 3 * i + 2 + i % 5)) for i in range(12)}
+    alone = [permutation_test(X[:, each], y, replicates=640, rng=4).pvalue for each in sets.values()]
+    monkeypatch.setattr(permutation, "MOST_SCORES", 1000)
+    together = permutation_test(X, y, groups=sets, replicates=640, rng=4, workers=workers).pvalue
+    assert together.tolist() == alone and min(alone) < 0.05 < 0.4 < max(alone)
+
+
 def test_sets_and_methods_add_axes():
     X, y = np.random.default_rng(1).standard_normal((30, 9)), np.arange(30) % 2
     X[:, 0] += 9 * y
@@ -76,6 +90,7 @@ def test_sets_and_methods_add_axes():
         (np.eye(4), {"a": [0], "b": [1]}, "y is a mapping"),
         (np.eye(4), [0, 1, np.nan, 1], r"y\[2\]"),
         (np.ones((4, 2)), [0, 1, 0, 1], "constant"),
+        (np.ma.array(np.eye(3, dtype=bool), mask=np.eye(3)), [0, 1, 0], r"X\[0, 0\] = nan"),
         ([1, 2, 3], [0, 1, 0], "X has shape"),
         ([[1, 2], [3, np.nan], [0, 1]], [0, 1, 0], r"X\[1, 1\] = nan"),
     ],
