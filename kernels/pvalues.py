@@ -11,6 +11,7 @@ from .packed import NEAR_ONE, unpack_log_p, unpack_p
 from .tails import (
     CHI2,
     LOG_10,
+    LOGP,
     MAX_ODDS,
     NEGLOG10P,
     NORMAL_DF,
@@ -171,14 +172,6 @@ def convert(x: Vector, scale: Scale, from_log: bool, to_log: bool, out: OutFloat
 
 
 @inline
-def sweep_given(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
-    """Write the p-values, or log p, of scores that are either; NaN where not valid or too small."""
-    if log == (scale.kind != P):
-        return convert(x, scale, True, True, out)
-    return convert(x, scale, False, True, out) if log else convert(x, scale, True, False, out)
-
-
-@inline
 def count_nan(values: OutFloats) -> int:
     """Return how many values are NaN."""
     count = 0
@@ -187,24 +180,21 @@ def count_nan(values: OutFloats) -> int:
     return count
 
 
-def sweep(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
-    """Write each score's `pvalue`, or NaN where that needs more care. Return how many are NaN.
+def sweep(x: Vector, scale: Scale, out: OutFloats) -> int:
+    """Transform scores into p-values, or NaN where that needs more care. Return how many are NaN.
 
-    Between TINY and 1 − NEAR_ONE the bits of p are those of `tail`: a search mixes the two.
+    Between TINY and 1 − NEAR_ONE the bits are those of `tail`: a search mixes the two.
     """
     if scale.kind == Z or (scale.kind == T and scale.df > NORMAL_DF):
         sweep_normal(x, scale, out)
     elif scale.kind == T:
         sweep_t(x, scale, out)
     elif scale.kind != CHI2:
-        return sweep_given(x, scale, log, out)
+        return convert(x, scale, True, False, out)
     elif has_finite_sum(scale.df):
         sweep_chi2(x, int(scale.df), out)
     else:
         sweep_gamma(x, 0.5 * scale.df, out)
-    for i in range(len(x) if log else 0):
-        log_p = logarithm(out[i])
-        out[i] = log_p if (out[i] > TINY) & (out[i] <= 1.0 - NEAR_ONE) else nan
     return count_nan(out)
 
 
@@ -222,7 +212,15 @@ def sweep_far_normal(x: Vector, scale: Scale, out: OutFloats) -> None:
 
 def sweep_pvalues(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
     """Write each score's `pvalue`, or NaN where that needs more care. Return 0 if none is NaN."""
-    left = sweep(x, scale, log, out)
+    if scale.kind == P and log:
+        return convert(x, scale, False, True, out)
+    if scale.kind == P or (log and scale.kind in (LOGP, NEGLOG10P)):
+        return convert(x, scale, True, True, out)  # A copy.
+    left = sweep(x, scale, out)
+    for i in range(len(x) if log else 0):
+        log_p = logarithm(out[i])
+        out[i] = log_p if (out[i] > TINY) & (out[i] <= 1.0 - NEAR_ONE) else nan
+    left = count_nan(out) if log else left
     if left and log and scale.kind == Z:
         sweep_far_normal(x, scale, out)
     elif left and not log and scale.kind == CHI2:
@@ -232,10 +230,10 @@ def sweep_pvalues(x: Vector, scale: Scale, log: bool, out: OutFloats) -> int:
 
 
 def fill_tails(scale: Scale, keys: OutFloats, out: OutFloats) -> None:
-    """Write the `tail` of each valid key."""
+    """Write the `tail` of each valid key, on any scale but that of p-values."""
     for i in range(len(keys)):
         keys[i] *= scale.sign
-    sweep(keys, scale, False, out)
+    sweep(keys, scale, out)
     left = 0
     for i in range(len(keys)):
         keys[i] *= scale.sign

@@ -127,7 +127,6 @@ def temme_tail(a: float, y: float, gap: float) -> float:
     return smaller if y > a else complement(smaller)
 
 
-@inline
 def gamma_offset(a: float) -> float:
     """Return −log(aᵃe⁻ᵃ/Γ(a)). The kernel yᵃe⁻ʸ/Γ(a) is exp(−offset − gap), with `gamma_gap`."""
     if a < TEMME_FROM:
@@ -147,7 +146,6 @@ def needs_temme(a: float, gap: float) -> bool:
     return bool((a >= TEMME_FROM) & (gap < 0.5 * a))
 
 
-@inline
 def scaled_gamma_tail(a: float, y: float) -> float:
     """Return the upper tail over the kernel or, for y < a + 2, minus the lower tail over it."""
     j = 0.0
@@ -175,10 +173,8 @@ def gamma_tail(a: float, y: float) -> float:
     gap = gamma_gap(a, y) if TINY < y / a < inf else (y - a) - a * (log(y) - log(a))
     if needs_temme(a, gap):
         return temme_tail(a, y, deviance(a, y, a - y))
-    exponent = gap + gamma_offset(a)
-    kernel, factor = decay(exponent), scaled_gamma_tail(a, y)  # In this order their latencies overlap.
-    p = abs(factor) * kernel
-    p = p if p > TINY and exponent < 700.0 else pack_scaled(abs(factor), exponent)
+    exponent, factor = gap + gamma_offset(a), scaled_gamma_tail(a, y)
+    p = pack_scaled(abs(factor), exponent)
     return p if factor > 0.0 else complement(min(p, 1.0))
 
 
