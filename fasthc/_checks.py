@@ -30,7 +30,7 @@ def check_number(name: str, value: Any, low: float, high: float, ends: str = "[]
     """Return `value` as a float if it lies in an interval; `ends` is "[]", "(]", "[)" or "()"."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+    if not isinstance(value, (float, int, numbers.Real)) or isinstance(value, bool):
         raise TypeError(f"{name} = {value!r} is not a number")
     try:
         number = float(value)

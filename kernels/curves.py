@@ -2,65 +2,78 @@
 
 from math import nan
 
-from .compiler import Ints, OutFloats, kernel
-from .methods import CSCSHM1, HC, HC2008, KS, Method, fill_ceilings
-from .packed import unpack_statistic
+from numpy import int32, uint64
+
+from .compiler import Ints, OutFloats, Vector, inline, kernel
+from .methods import CSCSHM1, CSCSHM2, HC, HC2008, KS, Method, fill_ceilings, is_plain, standardised
+from .packed import HUGE, unpack_statistic
 from .search import Search, fill_p, new_search, skipped, value_at
 from .tails import Scale, key_limits
 
 PIECE = 256
-SPARE = 2 * PIECE
+SPARE = 3 * PIECE
 
 
-def fill_piece(search: Search, keys: OutFloats, below: int, spare: OutFloats, out: OutFloats) -> None:
-    """Write the objective for sorted `keys`, which hold the ranks after `below`."""
-    ranks, p = spare[: len(keys)], spare[PIECE : PIECE + len(keys)]
-    fill_p(search, keys, p)
-    if search.formula in (HC, HC2008, CSCSHM1, KS):  # Each is its own ceiling.
-        for i in range(len(keys)):
-            ranks[i] = below + 1 + i
+def fill_piece(search: Search, ranks: OutFloats, p: OutFloats, out: OutFloats) -> None:
+    """Write the objective at these ranks and p-values: by loops that vectorise, and then the rest."""
+    swept = search.formula in (HC, HC2008, CSCSHM1, CSCSHM2, KS)
+    if search.formula == CSCSHM2:
+        for i in range(len(p)):
+            out[i] = standardised(CSCSHM2, ranks[i], search.n, p[i])
+    elif swept:  # Each is its own ceiling.
         fill_ceilings(search.formula, ranks, search.n, p, out)
-    else:
-        for i in range(len(keys)):
-            out[i] = value_at(search, below + 1 + i, p[i])
+    left = 0
+    for i in range(len(p)):
+        left += not (swept & is_plain(p[i]) & (out[i] <= HUGE))
+    for i in range(len(p) if left else 0):
+        if not (swept and is_plain(p[i]) and out[i] <= HUGE):
+            out[i] = unpack_statistic(value_at(search, int(ranks[i]), p[i]))
+    for i in range(len(p) if search.cut > 0.0 else 0):
+        out[i] = nan if skipped(search, int(int32(ranks[i])), p[i]) else out[i]
+
+
+@inline
+def all_valid(keys: Vector, scale: Scale) -> bool:
+    """Tell whether every key is valid and none is NaN."""
+    low, high = key_limits(scale)
+    valid = 0
     for i in range(len(keys)):
-        out[i] = nan if skipped(search, below + 1 + i, p[i]) else unpack_statistic(out[i])
+        valid += (keys[i] >= low) & (keys[i] <= high)
+    return valid == len(keys)
 
 
 @kernel
 def fill_curves(
-    keys: OutFloats,
+    keys: Vector,
     length: int,
     counts: Ints,
     spare: OutFloats,
     out: OutFloats,
     n_tests: int,
-    formula: int,
-    plus: bool,
-    alpha0: float,
-    kind: int,
-    sign: float,
-    two_sided: bool,
-    df: float,
-) -> int:
+    method: Method,
+    scale: Scale,
+) -> bool:
     """Write the objectives of rows of `length` keys, smallest first; NaN at the ranks not searched.
 
-    `counts` has each row's valid keys. Without it, return 1 at once unless they all are.
+    `counts` has each row's valid keys. Without it, return False at once unless they all are.
     """
-    method, scale = Method(formula, plus, alpha0), Scale(kind, sign, two_sided, df)
-    low, high = key_limits(scale)
-    invalid, rows = 0, len(keys) // length
-    for i in range(0 if len(counts) else len(keys)):
-        invalid += not ((keys[i] >= low) & (keys[i] <= high))
-    if invalid:
-        return 1
-    width = len(out) // rows
-    for row in range(rows):
+    if not (len(counts) or all_valid(keys, scale)):
+        return False
+    rows, row = len(keys) // length, 0
+    width, ranks, piece, p = len(out) // rows, spare, spare[PIECE:], spare[2 * PIECE :]
+    while row < rows:
         search = new_search(method, scale, counts[row] if len(counts) else length, n_tests)
-        own, curve = keys[row * length :], out[row * width :]
+        alike = len(counts) == 0 and search.last == width
+        together = min(max(PIECE // width, 1), rows - row) if alike else 1  # Short rows share a piece.
         for start in range(0, search.last, PIECE):
-            stop = min(start + PIECE, search.last)
-            fill_piece(search, own[start:stop], start, spare, curve[start:stop])
+            size = min(PIECE, search.last - start)
+            for j in range(together):
+                for i in range(size):
+                    piece[uint64(j * size + i)] = keys[uint64((row + j) * length + start + i)]
+                    ranks[uint64(j * size + i)] = float(int32(start + i + 1))
+            fill_p(search, piece[: together * size], p)
+            fill_piece(search, ranks, p[: together * size], out[row * width + start :])
         for i in range(search.last, width):
-            curve[i] = nan
-    return 0
+            out[row * width + i] = nan
+        row += together
+    return True

@@ -1,6 +1,6 @@
 """The maximum of an objective over one row of scores, sorted or not."""
 
-from math import sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
 from numpy import float64
@@ -260,8 +260,12 @@ def maxima(
     ints: Counts,
     tile: OutVector,
     out: OutFloats,
-) -> None:
-    """Record the maximum of each row. `floats` has at least TILE_SCRATCH, and `tile` has TILE."""
+) -> tuple[float, float]:
+    """Record the maximum of each row. Return the least count or status, and the greatest value.
+
+    `floats` has at least TILE_SCRATCH, and `tile` has TILE.
+    """
+    fewest, top = inf, -inf
     for first in range(0, len(starts), LANES):
         row, alike, stop = Row(0, step, lengths[first]), 0, min(first + LANES, len(starts))
         search = new_search(method, scale, row.length, order.n_tests)
@@ -277,3 +281,6 @@ def maxima(
                     x, Row(starts[i], step, lengths[i]), method, scale, order, floats, ints
                 )
                 record(best, count, out[4 * i :])
+        for i in range(first, stop):
+            fewest, top = min(fewest, out[4 * i + 3]), max(top, out[4 * i])
+    return fewest, top

@@ -13,6 +13,7 @@ from ..kernels.sets import count_codes, first_fault, order_by_code, sort_by_code
 from .scores import Scores, mask_of
 
 Indices = NDArray[np.int64]
+FEW_LABELS = 2048  # So few are counted sooner than their runs are found.
 
 
 class Codes(NamedTuple):
@@ -83,7 +84,8 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     # As objects, pandas' categories and strings would take far longer.
     native = hasattr(groups, "factorize") and groups.dtype.kind == "O" and groups.shape == (length,)
     labels = groups if native else check_labels(groups, length, name)
-    return _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
+    first, second = (_from_runs, _from_codes) if length > FEW_LABELS else (_from_codes, _from_runs)
+    return first(labels) or second(labels) or _from_hashing(labels, name)
 
 
 def label_range(labels: NDArray[Any]) -> range:
@@ -113,9 +115,9 @@ def _from_codes(labels: NDArray[Any]) -> Groups | None:
     """Lay out integers by counting, if their range is small."""
     if not (span := label_range(labels)):
         return None
-    codes, lengths = np.require(labels, np.int64, ["C", "A"]), np.zeros(len(span), np.int64)
+    codes, lengths = np.require(labels, np.int64, "CA"), np.zeros(len(span), np.int64)
     count_codes(codes, span.start, lengths)
-    starts, used = np.cumsum(lengths) - lengths, np.flatnonzero(lengths)
+    starts, used = lengths.cumsum() - lengths, lengths.nonzero()[0]
     return Groups(used + span.start, starts[used], lengths[used], Codes(codes, span.start, starts))
 
 

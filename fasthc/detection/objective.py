@@ -5,25 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_choice, check_memory
+from .._checks import check_memory
 from .._threads import check_workers, thread_map
+from ..kernels.compiler import unchecked
 from ..kernels.curves import SPARE, fill_curves
-from ..kernels.methods import last_rank
+from ..kernels.methods import Method, last_rank
+from ..kernels.tails import Scale
 from .maxima import check_n_tests, find_maxima
-from .quick import quick_curve
-from .scores import (
-    NAN_POLICIES,
-    along,
-    as_scores,
-    check_scale,
-    check_values,
-    keys_of,
-    sorted_head,
-    unmasked_nan,
-)
-from .statistic import Alpha0, Methods, check_methods, per_method
+from .plans import checked_scale, remembered
+from .quick import NO_COUNTS, quick_curves
+from .scores import FLOATING, Scores, along, as_scores, back_along, keys_of, sorted_head, unmasked_nan
+from .statistic import Alpha0, Methods, check_methods
 
 BATCH = 1 << 16  # Scores sorted at a time: they stay in the cache.
+
+
+@remembered
+def _plan(method: Any, alpha0: Any, *options: Any) -> tuple[list[Method], Scale]:
+    return check_methods(method, alpha0), checked_scale(*options)
 
 
 def objective(
@@ -50,41 +49,61 @@ def objective(
     >>> objective([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]).round(2)
     array([1.53, 2.7 , 2.25, 2.92])
     """
-    if type(method) is str and axis == -1 and n_tests is None and not presorted and workers == 1:
-        curve = quick_curve(x, method, alpha0, kind, alternative, df, nan_policy)
-        if curve is not None:
-            return curve
-    methods, scale = check_methods(method, alpha0), check_scale(kind, alternative, df)
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    x = x if isinstance(x, np.ndarray) else as_scores(x)
+    if n_tests is None and not presorted and workers == 1:
+        curves = quick_curves(x, axis, method, alpha0, kind, alternative, df, nan_policy)
+        if curves is not None:
+            return curves
+    methods, scale = _plan(method, alpha0, kind, alternative, df, nan_policy)
     scores, workers = as_scores(x), check_workers(workers)
-    samples = along(scores, axis)
-    check_memory("the objective", 8.0 * scores.size * len(methods))
-    check_values(x, scores, scale, nan_policy)
-    length = samples.shape[-1]
-    counts: NDArray[np.int64] = np.full(samples.shape[:-1], length)
-    if presorted or length == 1 or np.isnan(scores.min()):
+    samples, tests = along(scores, axis), check_n_tests(n_tests, 0)
+    length, out = samples.shape[-1], None
+    if not presorted and length > 1 and not 0 < tests < length:
+        out = _curves(samples, NO_COUNTS, False, tests, methods, scale, workers)
+    if out is None:  # Something may be invalid, missing or out of order.
         found = find_maxima(
             x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy
         )
         counts = found.count[0]
         if nan_policy == "propagate":
             counts = counts * ~along(unmasked_nan(x, scores), axis).any(axis=-1)
-    counts = counts.reshape(-1)
-    most, in_order = int(counts.max()) or length, presorted and counts.min() == length
-    tests = check_n_tests(n_tests, most)
-    width = min(max(last_rank(each, tests or most) for each in methods), most)
-    out, table = np.empty((len(methods), len(counts), width)), samples.reshape(-1, length)
-    rows = 1 + BATCH // length
+        in_order = presorted and counts.min() == length
+        out = _curves(samples, counts.reshape(-1), in_order, tests, methods, scale, workers)
+    out = back_along(out.reshape(len(methods), *samples.shape[:-1], -1), axis, samples.ndim)
+    return out[0] if isinstance(method, str) else out
 
-    def work(start: int) -> None:
-        task = slice(start, start + rows)
-        keys, spare = keys_of(table[task, : width if in_order else length], scale), np.empty(SPARE)
+
+def _curves(
+    samples: Scores,
+    counts: NDArray[np.int64],
+    in_order: bool,
+    tests: int,
+    methods: list[Method],
+    scale: Scale,
+    workers: int,
+) -> Any:
+    """Return each method's curves, end to end. Without `counts`, return None if a score is amiss."""
+    length, dtype = samples.shape[-1], samples.dtype
+    most = (int(counts.max()) if len(counts) else 0) or length
+    width = min(max(last_rank(each, tests or most) for each in methods), most)
+    check_memory("the objective", 8.0 * samples.size * len(methods))
+    out = np.empty((len(methods), samples.size // length * width))
+    fill = unchecked(fill_curves, FLOATING[dtype])
+
+    def work(rows: Scores, counts: NDArray[np.int64], out: NDArray[np.float64]) -> bool:
+        keys, spare = keys_of(rows[..., :width] if in_order else rows, scale, dtype), np.empty(SPARE)
         if not in_order:
             sorted_head(keys, width)
-        for curves, each in zip(out[:, task], methods, strict=True):
-            options: tuple[Any, ...] = (tests, *each, *scale)
-            fill_curves(keys.ravel(), keys.shape[1], counts[task], spare, curves.ravel(), *options)
+        for i, method in enumerate(methods):
+            if not fill(keys.ravel(), keys.shape[-1], counts, spare, out[i], tests, method, scale):
+                return False
+        return True
 
-    list(thread_map(work, range(0, len(counts), rows), workers))
-    out = out.reshape(len(methods), *samples.shape[:-1], width)
-    return per_method(out if axis is None else np.moveaxis(out, -1, axis + (axis >= 0)), method)
+    if samples.size <= BATCH:
+        return out if work(samples, counts, out) else None
+    table, step = samples.reshape(-1, length), 1 + BATCH // length
+
+    def batch(i: int) -> bool:
+        return work(table[i : i + step], counts[i : i + step], out[:, i * width : (i + step) * width])
+
+    return out if all(thread_map(batch, range(0, len(table), step), workers)) else None

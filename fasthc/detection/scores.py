@@ -121,15 +121,17 @@ def _from_objects(array: NDArray[Any], mask: NDArray[np.bool_] | None, name: str
     return np.array(values, np.float64).reshape(array.shape)
 
 
-def keys_of(scores: Scores, scale: Scale) -> NDArray[np.float64]:
+def keys_of(scores: Scores, scale: Scale, dtype: Any = np.float64) -> NDArray[Any]:
     """Return a new C-ordered array of keys, which rise with the scores' p-values."""
-    keys = np.empty(scores.shape)
-    return np.multiply(np.abs(scores, out=keys) if scale.two_sided else scores, scale.sign, out=keys)
+    if scale.sign > 0.0 and not scale.two_sided:
+        return scores.astype(dtype, order="C")
+    keys = np.empty(scores.shape, dtype)
+    return np.negative(np.abs(scores, out=keys) if scale.two_sided else scores, out=keys)
 
 
-def sorted_head(keys: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+def sorted_head(keys: NDArray[Any], count: int) -> NDArray[Any]:
     """Move the `count` smallest keys of each row to its front, in order, and return them."""
-    if keys.shape[-1] > 512 and 4 * count < 3 * keys.shape[-1]:
+    if 4 * count < 3 * (keys.shape[-1] - 400):
         keys.partition(count)
         keys = keys[..., :count]
     keys.sort()
@@ -174,6 +176,13 @@ def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
     order = list(range(array.ndim))
     order.append(order.pop(axis))
     return array.transpose(order)
+
+
+def back_along(array: NDArray[Any], axis: Any, ndim: int) -> NDArray[Any]:
+    """Undo `along` on the last `ndim` axes."""
+    for position in range(-1, 0 if axis is None else axis % ndim - ndim, -1):
+        array = array.swapaxes(position, position - 1)
+    return array
 
 
 def rows_of(scores: Scores) -> Rows:

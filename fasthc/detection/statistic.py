@@ -10,8 +10,9 @@ from .._checks import check_method, pair_methods
 from .._threads import check_workers
 from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
+from ..kernels.scan import Order
 from .maxima import check_n_tests, find_maxima
-from .quick import quick_maximum, quick_samples
+from .quick import quick_maximum, quick_statistics
 from .scores import as_scores, check_scale
 
 Methods = str | Sequence[str]
@@ -26,9 +27,8 @@ def check_methods(method: Any, alpha0: Any) -> list[Method]:
 def unpacked(packed: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return packed statistics as the nearest doubles."""
     values = packed.copy()
-    if values.size and not values.item(values.argmax()) <= HUGE:
-        huge = values > HUGE
-        values[huge] = [unpack(value) for value in values[huge].tolist()]
+    huge = values > HUGE
+    values[huge] = [unpack(value) for value in values[huge].tolist()]
     return values
 
 
@@ -107,12 +107,14 @@ def statistic(
     """
     x = x if isinstance(x, np.ndarray) else as_scores(x)
     if groups is None and (workers == 1 or check_workers(workers)):
-        tests = 0 if n_tests is None else check_n_tests(n_tests, 0)
-        given = (bool(presorted), method, alpha0, kind, alternative, df, nan_policy, tests)
-        if axis == -1 and (found := quick_maximum(x, *given)):
-            return found[0] if found[0] <= HUGE else unpack(found[0])
-        if (packed := quick_samples(x, axis, *given)) is not None:
-            return per_method(unpacked(packed), method)
+        tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)
+        if axis == -1:
+            found = quick_maximum(x, ordered, method, alpha0, kind, alternative, df, nan_policy, tests)
+            if found:
+                return found[0] if found[0] <= HUGE else unpack(found[0])
+        options = method, alpha0, kind, alternative, df, nan_policy
+        if (values := quick_statistics(x, axis, Order(ordered, tests), *options)) is not None:
+            return values if values.ndim else values.item()
     maxima = find_maxima(
         x,
         check_methods(method, alpha0),

@@ -41,6 +41,7 @@ def specialise(entry: Any, floating: str) -> Callable[..., Any]:
     return getattr(backend, f"py_{symbol(function, floating)}")
 
 
+@functools.cache
 def unchecked(entry: Any, floating: str) -> Callable[..., Any]:
     """Return `specialise` without Numba's check of the arguments' types, which the caller must make."""
     code: Any = specialise(entry, floating)

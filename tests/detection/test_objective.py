@@ -8,7 +8,7 @@ from fasthc import objective
 
 
 @pytest.mark.parametrize("method", naive.METHODS)
-@pytest.mark.parametrize(("n", "alpha0"), [(2, 0.5), (513, 0.5), (514, 0.5), (600, 1.0), (1500, 0.4)])
+@pytest.mark.parametrize(("n", "alpha0"), [(2, 0.5), (1200, 0.5), (1202, 0.5), (600, 1.0), (1500, 0.4)])
 def test_every_route_gives_the_curve(method, n, alpha0):
     z = np.random.default_rng(n).standard_normal(n) * 1.2
     p = naive.pvalues(z, "z")
@@ -44,3 +44,22 @@ def test_cscshm2_is_not_replaced_by_its_ceiling(name):
     p = awkward.samples(300)[name] ** 2
     for same in (p, p / 8, np.sqrt(p)):
         assert_allclose(objective(same, "cscshm2", alpha0=1), naive.objective(same, "cscshm2", 1), 1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(7,), (90, 7), (3, 700), (2, 5, 9), (9000, 17)])
+def test_every_axis_and_batch_gives_the_curves_of_each_sample_alone(shape, dtype):
+    x = np.random.default_rng(0).random(shape).astype(dtype)
+    x.flat[3] = 0.0
+    for axis in range(-len(shape), len(shape)):
+        alone = np.apply_along_axis(objective, axis, x.astype(float), "cscshm2_plus")
+        assert_array_equal(objective(x, "cscshm2_plus", axis=axis), alone, strict=True)
+        both = objective(x, ["ks", "cscshm2_plus"], alpha0=[0.2, 0.5], axis=axis, workers=2)
+        assert_array_equal(both[1], alone)
+
+
+def test_a_bad_value_in_a_late_batch_is_named():
+    x = np.random.default_rng(0).random((9000, 17))
+    x[8990, 3] = 1.5
+    with pytest.raises(ValueError, match=r"x\[8990, 3\] = 1.5"):
+        objective(x)
