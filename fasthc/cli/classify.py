@@ -9,7 +9,7 @@ from .._checks import check_count
 from ..detection.scores import ALTERNATIVES
 from ..selection.rules import RULES, check_rule
 from ..selection.two_class import WEIGHTINGS
-from .output import check_output, write_csv
+from .output import check_table, write_csv
 from .report import Report, aligned
 from .samples import Samples, read_samples
 
@@ -52,7 +52,7 @@ def run(arguments: argparse.Namespace) -> Report:
     if arguments.repeats is not None:
         repeats = check_count("--repeats", arguments.repeats, 1, 10**6)
     if out := arguments.out:
-        check_output(out, [arguments.file])
+        check_table(out, [arguments.file])
     samples = read_samples(arguments.file, arguments.label, arguments.ignore)
     smallest = int(np.bincount(samples.y).min())
     folds = min(FOLDS, smallest) if arguments.folds is None else arguments.folds

@@ -14,7 +14,7 @@ from ..detection.result import Detection
 from ..detection.scores import ALTERNATIVES, KINDS, check_scale
 from ..jobs.seeds import fresh_seed
 from ..laws.null import has_exact_law
-from .output import check_output, write_csv
+from .output import check_picture, check_table, write_csv
 from .report import Report, aligned
 from .scores import Column, from_log, read_scores, suspicions
 
@@ -92,12 +92,11 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
     """Refuse before the work what would fail, or destroy an input, after it."""
     if arguments.plot and (arguments.by or arguments.innovated):
         raise ValueError("--plot draws one set of scores as they are: not with --by or --innovated")
-    for path in filter(None, (arguments.out, arguments.plot)):
-        check_output(path, [arguments.file, arguments.correlation])
+    inputs = arguments.file, arguments.correlation
+    if arguments.out:
+        check_table(arguments.out, inputs)
     if arguments.plot:
-        from .. import plot
-
-        plot.check_figure_path(arguments.plot)
+        check_picture(arguments.plot, arguments.out, inputs)
 
 
 @contextmanager

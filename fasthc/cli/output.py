@@ -1,31 +1,48 @@
-"""Write a command's results as a table, and never over its input."""
+"""Check where a command's results go, and write them as a table."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from ..jobs.store import check_writable
 
+OTHER_FORMATS = (".xls", ".xlsx", ".json", ".npy", ".npz", ".parquet")
 FORMULA = tuple("=+-@\t\r")  # What a formula may start with.
 
 
-def check_output(path: str, inputs: Iterable[str | None]) -> None:
-    """Refuse before the work a path that cannot be written, or that is one of the `inputs`."""
+def check_table(path: str, inputs: Iterable[str | None]) -> None:
+    """Refuse before the work a table that cannot be written, or that is one of the `inputs`."""
+    if Path(path).suffix.lower() in OTHER_FORMATS:
+        raise ValueError(f"{path} would hold text; name it .csv or .tsv")
+    _check_spared(path, inputs)
+    check_writable(path)
+
+
+def check_picture(path: str, out: str | None, inputs: Iterable[str | None] = ()) -> None:
+    """Do the same for a picture, which must not replace the results in `out` either."""
+    from ..plot.canvas import check_figure_path
+
+    if out and os.path.realpath(path) == os.path.realpath(out):
+        raise ValueError(f"--plot and --out both name {path}")
+    _check_spared(path, inputs)
+    check_figure_path(path)
+
+
+def _check_spared(path: str, inputs: Iterable[str | None]) -> None:
     existing = [each for each in inputs if each and os.path.exists(each)]
     if os.path.exists(path) and any(os.path.samefile(path, each) for each in existing):
         raise ValueError(f"{path} is an input, and would be overwritten")
-    check_writable(path)
 
 
 def write_csv(path: str | Path, columns: Mapping[str, Any]) -> None:
     """Write columns as CSV, or as TSV if the name says so, with no text that a spreadsheet runs."""
+    import pandas as pd  # `fasthc phase` starts without it.
+
     frame = pd.DataFrame({defused(name): column for name, column in columns.items()})
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = [*map(defused, frame[name].tolist())]
-    separator = "\t" if ".tsv" in Path(path).suffixes else ","
+    separator = "\t" if ".tsv" in Path(str(path).lower()).suffixes else ","
     frame.to_csv(Path(path).absolute(), sep=separator, index=False, na_rep="NA")
 
 

@@ -1,7 +1,6 @@
 """``fasthc phase``: a map of errors over sparsity and strength, alone or under an MPI launcher."""
 
 import argparse
-import os
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from ..jobs import ranks
 from ..phase.cells import AXES
 from ..phase.cutoffs import RULES
 from ..phase.maps import ErrorMap
+from .output import check_picture
 from .report import Report, aligned
 
 SHARED = ("method", "alpha0", "alternative", "replicates", "rng", "workers", "out", "overwrite")
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> Report | None:
     with ranks.launched() as comm:
         options = _options(arguments)
         if arguments.plot is not None:
-            ranks.on_root(comm, lambda: _check_picture(arguments.plot, arguments.out))
+            ranks.on_root(comm, lambda: check_picture(arguments.plot, arguments.out))
         diagram: ErrorMap
         if "n" in options:
             from ..phase.detection import phase_diagram
@@ -87,14 +87,6 @@ def _options(arguments: argparse.Namespace) -> dict[str, Any]:
     for name in given.keys() & {"method", "alpha0"}:
         options[name] = given[name][0] if len(given[name]) == 1 else given[name]
     return options
-
-
-def _check_picture(path: str, out: str) -> None:
-    from ..plot import check_figure_path
-
-    if os.path.realpath(path) == os.path.realpath(out):
-        raise ValueError(f"--plot and --out both name {path}")
-    check_figure_path(path)
 
 
 def _report(diagram: ErrorMap, files: dict[str, Any]) -> Report:

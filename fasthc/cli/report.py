@@ -37,7 +37,7 @@ def aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
 
 def show(value: Any) -> str:
     """Return a value as text: a float to six digits, and with no character that a terminal obeys."""
-    text = f"{value:.6g}" if isinstance(value, float | np.floating) else str(value)
+    text = f"{value:.6g}".replace("nan", "NA") if isinstance(value, float | np.floating) else str(value)
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 

@@ -149,7 +149,8 @@ class TextTable(Table):
         self._kept = np.frombuffer(kept, bool)
         if TOTAL.fullmatch(next(filter(None, split_row(last, self._layout.separator)), "")):
             raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
-        names = [unified(*distinct(labels.pop(0), rows)) for _ in texts]
+        coded = (distinct(labels.pop(0), rows) for _ in texts)
+        names = [unified(codes, [*map(unquoted, cells)]) for codes, cells in coded]
         return np.concatenate(values), names
 
 
@@ -177,9 +178,9 @@ def whole_rows(stream: Any, size: int) -> bytearray:
     return text if text.endswith(b"\n") or not text else text + b"\n"
 
 
-def unified(codes: NDArray[np.int64], cells: list[str]) -> pd.Categorical:
-    """Name the codes. Cells that differ only in white space or Unicode form become the first."""
-    names, first = [*map(unquoted, cells)], dict[str, str]()
+def unified(codes: NDArray[np.int64], names: list[str]) -> pd.Categorical:
+    """Name the codes. Names that differ only in white space or Unicode form become the first."""
+    first: dict[str, str] = {}
     keys = (" ".join(unicodedata.normalize("NFC", name).split()) for name in names)
     merged, kept = pd.factorize(np.array([*map(first.setdefault, keys, names)], object))
     return pd.Categorical.from_codes(merged.astype(np.int32)[codes], pd.Index(kept, object))
@@ -205,7 +206,10 @@ class ArrayTable(Table):
         for i in numbers:
             if not self.numeric[i]:
                 raise ValueError(f"{self.where(0, i)}: {self._columns[i].dtype} is no real number")
-        labels = [pd.Categorical(self._columns[i].astype(str)) for i in texts]
+        labels = []
+        for column in (self._columns[i] for i in texts):
+            codes, names = pd.factorize(column.astype(column.dtype.newbyteorder("=")))  # NaN gets −1.
+            labels.append(unified(codes, [*map(str.strip, names.astype(column.dtype).astype(str)), ""]))
         return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels
 
 

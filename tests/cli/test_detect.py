@@ -1,4 +1,5 @@
 import csv
+import io
 import json
 import math
 from decimal import Decimal
@@ -174,3 +175,18 @@ def test_public_data(data, capsys):
     assert main(["detect", str(data / "hiv_zvalues.csv"), "--kind", "z", "--json"]) == 0
     z = np.loadtxt(data / "hiv_zvalues.csv", skiprows=1)
     assert json.loads(capsys.readouterr().out)["pvalue"] == pytest.approx(detect(z, kind="z").pvalue)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [("--out a.png --plot a.png", "both name"), ("--out a.xlsx", "name it .csv or .tsv")],
+)
+def test_an_output_that_would_be_of_no_use(run, options, message):
+    assert message in run(table(p=P), options, status=2)
+
+
+def test_a_name_that_the_terminal_cannot_show(tmp_path, monkeypatch):
+    (tmp_path / "a.csv").write_text(table(gene=["β"] * 8, p=P), encoding="utf-8")
+    monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert main(["detect", str(tmp_path / "a.csv"), "--by", "gene"]) == 0
+    assert rb"\u03b2" in out.buffer.getvalue()

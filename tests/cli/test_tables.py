@@ -206,6 +206,9 @@ def test_arrays(tmp_path):
         np.save(tmp_path / "a.npy", array)
         assert read(tmp_path / "a.npy", column)[1] == P
     assert read(tmp_path / "a.npy", "p", "gene")[2] == GENES
+    for names, expected in ([b" a", b"b", b"a"], ["a", "b", "a"]), ([2, np.nan, 2], ["2.0", "", "2.0"]):
+        np.save(tmp_path / "a.npy", np.rec.fromarrays([names, P[:3]], names="gene,p"))
+        assert read(tmp_path / "a.npy", "p", "gene")[2] == expected
     np.save(tmp_path / "b.npy", np.array([1j]))
     with pytest.raises(ValueError, match="complex128"):
         read(tmp_path / "b.npy", "1")
@@ -285,7 +288,7 @@ def test_memory_does_not_grow_with_unused_columns(tmp_path, monkeypatch):
     assert len(values) == 10_000 and peak < 4e6
 
 
-@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.tsv", "\t")])
+@pytest.mark.parametrize(("name", "separator"), [("out.csv", ","), ("out.TSV", "\t")])
 def test_written_text_is_no_formula(tmp_path, name, separator):
     write_csv(tmp_path / name, {"set": ["=1+1", "-x", "@a", "NA", "007", "a,b"], "z": [-1.5] * 6})
     rows = list(csv.reader((tmp_path / name).read_text().splitlines(), delimiter=separator))
