@@ -6,14 +6,12 @@ from typing import Any, TypeVar
 
 from .._checks import check_choice
 from ..kernels import levels
-from ..kernels.compiler import unchecked
 from ..kernels.tails import Scale
 from .scores import NAN_POLICIES, check_scale
 
 Plan = TypeVar("Plan")
 
 critical_key = functools.lru_cache(maxsize=256)(levels.critical_key)
-machine_code = functools.cache(unchecked)
 
 
 def remembered(check: Callable[..., Plan]) -> Callable[..., Plan]:

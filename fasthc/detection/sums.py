@@ -8,9 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_count
 from .._threads import check_workers, thread_map
+from ..kernels.compiler import unchecked
 from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
 from .groups import Indices, check_groups, check_labels, label_range
-from .plans import checked_scale, machine_code
+from .plans import checked_scale
 from .scores import (
     FLOATING,
     SMALL,
@@ -62,7 +63,7 @@ def block_chi2(
     usual = type(blocks) is int and axis == -1 and workers == 1 and out is None and nan_policy == "raise"
     if usual and is_plain(z) and 0 < blocks <= (length := len(z)):  # A hot loop skips the rest.
         sums = np.empty(-(-length // blocks))
-        if not machine_code(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
+        if not unchecked(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
             return sums
     scale = checked_scale("z", None, None, nan_policy)
     scores, workers = as_scores(z, "z"), check_workers(workers)

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_memory
 from .._threads import check_workers, thread_map
+from ..kernels.compiler import unchecked
 from ..kernels.pvalues import fill_pvalues
-from .plans import checked_scale, machine_code, remembered
+from .plans import checked_scale, remembered
 from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
@@ -119,7 +120,7 @@ def pvalues(
 def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
-    return machine_code(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
+    return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 
 
 def _flat_df(df: Scores | None) -> NDArray[np.float64]:

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._checks import check_level
+from ..kernels.compiler import unchecked
 from ..kernels.tukey import fill_tukey
-from .plans import checked_scale, critical_key, machine_code, remembered
+from .plans import checked_scale, critical_key, remembered
 from .scores import FLOATING, along, as_scores, check_values, is_plain, rows_of, unmasked_nan
 from .sums import ONE_ROW
 
@@ -73,4 +74,4 @@ def tukey(
 def _plan(dtype: Any, level: Any, *described: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     level, scale = check_level(level), checked_scale(*described)
-    return machine_code(fill_tukey, FLOATING[dtype]), scale, (level, critical_key(scale, level), scale)
+    return unchecked(fill_tukey, FLOATING[dtype]), scale, (level, critical_key(scale, level), scale)

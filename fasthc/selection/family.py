@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..detection.plans import critical_key, machine_code
+from ..detection.plans import critical_key
 from ..detection.scores import FLOATING, Scores, as_scores, check_values, keys_of, unmasked_nan
 from ..detection.transforms import NO_DF, like_input
+from ..kernels.compiler import unchecked
 from ..kernels.levels import count_all_keys
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import Scale
@@ -30,7 +31,7 @@ class Family(NamedTuple):
         """Return the p-values of the family, or of other contiguous `scores` of its kind."""
         source = self.scores if scores is None else scores
         out = np.empty(len(source))
-        machine_code(fill_pvalues, FLOATING[source.dtype])(source, NO_DF, out, log, *self.scale)
+        unchecked(fill_pvalues, FLOATING[source.dtype])(source, NO_DF, out, log, *self.scale)
         return out
 
     def count_above(self, level: float) -> int:
@@ -52,7 +53,7 @@ class Family(NamedTuple):
 
 
 def _count(flat: Scores, scale: Scale, limit: float) -> tuple[int, int]:
-    return machine_code(count_all_keys, FLOATING[flat.dtype])(flat, limit, scale)
+    return unchecked(count_all_keys, FLOATING[flat.dtype])(flat, limit, scale)
 
 
 def check_family(x: Any, scale: Scale, nan_policy: str) -> Family:

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_level, check_number
 from ..detection.maxima import check_n_tests
-from ..detection.plans import checked_scale, machine_code, remembered
+from ..detection.plans import checked_scale, remembered
+from ..kernels.compiler import unchecked
 from ..kernels.grenander import to_local_fdr
 from ..kernels.ranking import fill_tags, resolve_tags
 from ..kernels.selection import fill_qvalues, least_signal_share
@@ -28,9 +29,9 @@ def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.i
     """Return the sorted `keys`, and the order that sorts them."""
     ordered, order = np.empty(len(keys)), np.empty(len(keys), np.int64)
     mask = (1 << len(keys).bit_length()) - 1
-    if machine_code(fill_tags, "float64")(keys, mask, order):
+    if unchecked(fill_tags, "float64")(keys, mask, order):
         order.sort()
-    if machine_code(resolve_tags, "float64")(keys, mask, order, ordered):
+    if unchecked(resolve_tags, "float64")(keys, mask, order, ordered):
         return ordered, order
     order = keys.argsort()
     return keys[order], order
@@ -84,7 +85,7 @@ def qvalues(
     if share is None and n_tests is not None:
         raise ValueError('n_tests does not apply with pi0="storey", which needs every p-value')
     nulls = storey_nulls(family) if share is None else share * n
-    machine_code(fill_qvalues, "float64")(*ranked(p), nulls, bool(log), p)
+    unchecked(fill_qvalues, "float64")(*ranked(p), nulls, bool(log), p)
     return family.result(p)
 
 

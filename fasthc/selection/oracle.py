@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..detection.plans import machine_code, remembered
+from ..detection.plans import remembered
+from ..kernels.compiler import unchecked
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture
 from ..kernels.oracle_rates import fill_oracle_rates
 from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, Z
@@ -22,7 +23,7 @@ def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
         values = family.scores.astype(np.float64)
     else:
         values = _normal_scores(family, 0.5 if mixture.family == FOLDED_NORMAL else 1.0)
-    machine_code(fill_oracle_rates, "float64")(values, family.scale, mixture)
+    unchecked(fill_oracle_rates, "float64")(values, family.scale, mixture)
     return values
 
 

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_level, check_method
 from ..detection.maxima import check_n_tests, find_maxima
-from ..detection.plans import checked_scale, critical_key, machine_code, remembered
+from ..detection.plans import checked_scale, critical_key, remembered
 from ..detection.quick import quick_maximum
 from ..detection.scores import FLOATING, Scores, as_scores, check_scale
+from ..kernels.compiler import unchecked
 from ..kernels.selection import keys_up_to, mark, step_up
 from ..kernels.tails import Scale
 from .family import Family, check_family
@@ -136,7 +137,7 @@ def method_cut(
 def _up_to(flat: Scores, scale: Scale, cut: float) -> tuple[NDArray[np.bool_], int]:
     """Return which keys are at most `cut`, and how many."""
     flags = np.empty(len(flat), np.uint8)
-    count = machine_code(mark, FLOATING[flat.dtype])(flat, scale, cut, flags)
+    count = unchecked(mark, FLOATING[flat.dtype])(flat, scale, cut, flags)
     return flags.view(bool), count
 
 
@@ -158,10 +159,10 @@ def _select_in_family(family: Family, rule: Rule, model: Any, n_tests: Any) -> S
 def _by_bh(family: Family, level: float, n: int) -> tuple[NDArray[np.float64], int]:
     """Return the leading keys in order, and how many pass. Only those with p ≤ level need sorting."""
     scores, scale = family.scores, family.scale
-    keys, copy = np.empty(len(scores)), machine_code(keys_up_to, FLOATING[scores.dtype])
+    keys, copy = np.empty(len(scores)), unchecked(keys_up_to, FLOATING[scores.dtype])
     keys = keys[: copy(scores, scale, critical_key(scale, level), keys)]
     keys.sort()
-    return keys, machine_code(step_up, "float64")(keys, scale, float(n), level)
+    return keys, unchecked(step_up, "float64")(keys, scale, float(n), level)
 
 
 def _by_estimate(family: Family, rule: Rule) -> tuple[NDArray[np.float64], int]:
