@@ -1,6 +1,5 @@
 """The statistics of any span of a model's replicates, each a function of the seed and its number."""
 
-import functools
 import math
 import numbers
 import threading
@@ -12,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
 from ..kernels import few, samples, tree
-from ..kernels.compiler import unchecked
 from ..kernels.methods import Method
 from ..kernels.tangents import shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
+from .tables import direct
 
 Floats = NDArray[np.float64]
 Model = MixtureModel | Callable[[np.random.Generator], ArrayLike]
@@ -118,10 +117,10 @@ class Sampler:
         """Fill in one of fasthc's statistics."""
         job, scratch = (n, *window, self._table, self._key, start), _scratch()
         if few.is_quicker(method, n, window[0], self._table):
-            _code(few.fill_statistics)(method, *job, scratch.queue, scratch.spare, out)
+            direct(few.fill_statistics)(method, *job, scratch.queue, scratch.spare, out)
         else:
             shape = shape_of(method.formula)
-            _code(tree.fill_statistics)(method, shape, *job, scratch.frames, scratch.halves, out)
+            direct(tree.fill_statistics)(method, shape, *job, scratch.frames, scratch.halves, out)
 
     def _sum_ratios(self, n: int, start: int, out: Floats) -> None:
         """Fill in the oracle's statistic."""
@@ -129,14 +128,14 @@ class Sampler:
             out[:] = 0.0
             return
         tilt, (queue, spare, *_) = float(not self._null), _scratch()
-        _code(samples.fill_ratios)(*self._ratios, tilt, n, self._key, start, queue, spare, out)
+        direct(samples.fill_ratios)(*self._ratios, tilt, n, self._key, start, queue, spare, out)
 
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
         """Fill in a user's statistics. Each gets a sample of its own, to keep or to spoil."""
         queue, rows = _scratch().queue, max(1, BLOCK // n)
         for first in range(0, out.shape[1], rows):
             block = np.empty((min(rows, out.shape[1] - first), n))
-            _code(samples.fill_samples)(self._table, self._key, start + first, queue, block)
+            direct(samples.fill_samples)(self._table, self._key, start + first, queue, block)
             for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
                 if callable(each):
                     row[:] = [checked_score(each, p) for p in block.copy()]
@@ -185,12 +184,6 @@ def checked_score(score: Score, p: Floats) -> float:
     if not isinstance(value, NUMBERS) or value != value:
         raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
     return float(value)
-
-
-@functools.cache
-def _code(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a kernel without Numba's check of its records, which costs 20 ms on first use."""
-    return unchecked(kernel, "float64")
 
 
 class Scratch(NamedTuple):

@@ -1,11 +1,14 @@
 """Tables that turn the sampler's uniform variates into a model's p-values or likelihood ratios."""
 
 import functools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import quantiles
+from ..kernels.compiler import unchecked
 from ..kernels.mixtures import FOLDED_NORMAL, Mixture
 from ..kernels.quantiles import FRACTIONS, PIECE_SIZE, POINTS, START, Fit, Quantiles
 from .models import KernelMixture, MixtureModel
@@ -17,6 +20,12 @@ MOST_PIECES, MOST_FAILURES = 8192, 256
 # SciPy's distributions are followed from the z of p = 10⁻³⁰⁰ to one whose p-value rounds to 1.
 FIRST_EDGES = np.linspace(37.0, -8.5, 48)
 CUTS = np.linspace(0.0, 1.0, 5)
+
+
+@functools.cache
+def direct(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a kernel without Numba's check of its records, which costs 20 ms on first use."""
+    return unchecked(kernel, "float64")
 
 
 def pvalue_table(model: MixtureModel) -> Quantiles:
@@ -43,7 +52,7 @@ def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles
 def _mixture_table(n: int, mixture: Mixture, oracle: Mixture) -> Quantiles:
     fit = Fit(float(n), mixture.epsilon, 1.0, 5e-324)
     points, pieces = np.empty((3, POINTS)), np.empty((MOST_PIECES, PIECE_SIZE))
-    while not (count := quantiles.fit_mixture(fit, mixture, oracle, points, pieces)):
+    while not (count := direct(quantiles.fit_mixture)(fit, mixture, oracle, points, pieces)):
         fit = _loosened(fit)
     return _table(pieces[:count])
 
@@ -81,5 +90,5 @@ def _loosened(fit: Fit) -> Fit:
 def _table(pieces: NDArray[np.float64]) -> Quantiles:
     closed = np.concatenate([pieces, np.full((1, PIECE_SIZE), np.inf)])
     table = Quantiles(closed, np.empty(quantiles.GUIDE_SIZE, np.int64))
-    quantiles.finish(table)
+    direct(quantiles.finish)(table)
     return table
