@@ -3,6 +3,7 @@
 from math import erfc, exp, lgamma, log, log1p, pi, sqrt
 
 from .compiler import inline
+from .elementary import logarithm
 from .packed import complement, unpack_log_complement, unpack_log_p, unpack_p
 
 HALF_LOG_2PI = 0.5 * log(2.0 * pi)
@@ -19,10 +20,13 @@ def stirling_error(x: float) -> float:
 
 @inline
 def deviance(count: float, mean: float, excess: float) -> float:
-    """Return count·log(count/mean) − excess, where excess = count − mean, without cancellation."""
+    """Return count·log(count/mean) − excess, where excess = count − mean, without cancellation.
+
+    The count is 0, or its ratio to the mean is a normal double.
+    """
     v = excess / (count + mean)
     if abs(v) > 0.1:
-        return count * log(count / mean) - excess
+        return count * logarithm(count / mean) - excess
     w = v * v
     odd = 1 / 3 + w * (1 / 5 + w * (1 / 7 + w * (1 / 9 + w * (1 / 11 + w * (1 / 13 + w * (1 / 15))))))
     return v * (excess + 2.0 * count * w * odd)
@@ -34,6 +38,14 @@ def excess_over(count: float, n: float, p: float) -> float:
     return n * exp(-p) - (n - count) if p > 1.0 else count - n * unpack_p(p)
 
 
+@inline
+def plain_divergence(a: float, b: float, p: float) -> float:
+    """Return `divergence` for p well inside (0, 1). A loop around it vectorises."""
+    n = a + b
+    excess = a - n * p
+    return deviance(a, n * p, excess) + deviance(b, n * (1.0 - p), -excess)
+
+
 def divergence(a: float, b: float, p: float) -> float:
     """Return n·KL(a/n, p) for a > 0 successes and b ≥ 0 failures in n trials; `p` is packed."""
     n = a + b
@@ -42,9 +54,7 @@ def divergence(a: float, b: float, p: float) -> float:
         if a == 0.0:
             return -n * log1p(-p)
     if 1e-290 < p < 1.0:
-        excess = a - n * p
-        failures = deviance(b, n * (1.0 - p), -excess) if b > 0.0 else n * (1.0 - p)
-        return deviance(a, n * p, excess) + failures
+        return plain_divergence(a, b, p)
     failures = -b * (log1p(a / b) + unpack_log_p(complement(p))) if b > 0.0 else 0.0
     return failures - a * (log1p(b / a) + unpack_log_p(p))
 
@@ -98,10 +108,25 @@ def central_beta_cdf(a: float, b: float, w: float) -> float:
     return 0.5 * erfc(-w * sqrt(0.5)) - exp(-0.5 * w * w - HALF_LOG_2PI) * series / (1.0 + c1)
 
 
+def binomial_tail(count: int, n: int, x: float, y: float) -> float:
+    """Return P(Binomial(n, x) ≥ count) by Horner's rule, where y = 1 − x and xⁿ does not underflow."""
+    total = term = 1.0
+    for failures in range(1, n - count + 1):
+        term *= y * ((n - failures + 1) / failures)
+        total = total * x + term
+    for _ in range(count):
+        total *= x
+    return total
+
+
 def log_beta_cdf(a: float, b: float, p: float) -> float:
     """Return log BetaCDF(p; a, b), which is log P(Binomial(a + b − 1, p) ≥ a); `p` is packed."""
     x, y = unpack_p(p), unpack_p(complement(p))
     excess, h = a * y - b * x, a * b / (a + b)
+    if a + b <= 65.0 and min(x, y) > 1e-4 and a == int(a) and b == int(b):  # The sum is short.
+        if excess >= 0.0:
+            return log(binomial_tail(int(a), int(a + b) - 1, x, y))
+        return log1p(-binomial_tail(int(b), int(a + b) - 1, y, x))
     if excess * excess < h * min(0.015 * h - 5.0, 100.0):  # Here the fraction would converge slowly.
         w = -sqrt(2.0 * max(divergence(a, b, p), 0.0))
         return log(central_beta_cdf(a, b, w)) if excess >= 0.0 else log1p(-central_beta_cdf(b, a, w))

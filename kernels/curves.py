@@ -4,8 +4,20 @@ from math import nan
 
 from numpy import int32, uint64
 
+from .beta import plain_divergence
 from .compiler import Ints, OutFloats, Vector, inline, kernel
-from .methods import CSCSHM1, CSCSHM2, HC, HC2008, KS, Method, fill_ceilings, is_plain, standardised
+from .methods import (
+    BERK_JONES,
+    CSCSHM1,
+    CSCSHM2,
+    HC,
+    HC2008,
+    KS,
+    Method,
+    fill_ceilings,
+    is_plain,
+    standardised,
+)
 from .packed import HUGE, unpack_statistic
 from .search import Search, fill_p, new_search, skipped, value_at
 from .tails import Scale, key_limits
@@ -16,10 +28,14 @@ SPARE = 3 * PIECE
 
 def fill_piece(search: Search, ranks: OutFloats, p: OutFloats, out: OutFloats) -> None:
     """Write the objective at these ranks and p-values: by loops that vectorise, and then the rest."""
-    swept = search.formula in (HC, HC2008, CSCSHM1, CSCSHM2, KS)
+    swept = search.formula in (HC, HC2008, CSCSHM1, CSCSHM2, KS, BERK_JONES)
     if search.formula == CSCSHM2:
         for i in range(len(p)):
             out[i] = standardised(CSCSHM2, ranks[i], search.n, p[i])
+    elif search.formula == BERK_JONES:
+        for i in range(len(p)):
+            kl = plain_divergence(ranks[i], search.n - ranks[i], p[i])
+            out[i] = kl if ranks[i] > search.n * p[i] else 0.0
     elif swept:  # Each is its own ceiling.
         fill_ceilings(search.formula, ranks, search.n, p, out)
     left = 0

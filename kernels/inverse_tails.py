@@ -38,6 +38,8 @@ def log_poisson(count: float, mean: float) -> float:
     """Return log(mean^count · e^−mean / count!), for any real count ≥ 0."""
     if count == 0.0:
         return -mean
+    if not 1e-290 < mean / count < 1e290:
+        return count * log(mean) - mean - lgamma(count + 1.0)
     correction = stirling_error(count) + 0.5 * log(count) + HALF_LOG_2PI
     return -deviance(count, mean, count - mean) - correction
 

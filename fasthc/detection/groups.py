@@ -115,7 +115,7 @@ def _from_codes(labels: NDArray[Any]) -> Groups | None:
     """Lay out integers by counting, if their range is small."""
     if not (span := label_range(labels)):
         return None
-    codes, lengths = np.require(labels, np.int64, "CA"), np.zeros(len(span), np.int64)
+    codes, lengths = np.require(labels, np.int64, ["C", "A"]), np.zeros(len(span), np.int64)
     count_codes(codes, span.start, lengths)
     starts, used = lengths.cumsum() - lengths, lengths.nonzero()[0]
     return Groups(used + span.start, starts[used], lengths[used], Codes(codes, span.start, starts))

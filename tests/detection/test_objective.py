@@ -1,3 +1,6 @@
+from fractions import Fraction
+from math import comb, log, log1p
+
 import awkward
 import naive
 import numpy as np
@@ -63,3 +66,15 @@ def test_a_bad_value_in_a_late_batch_is_named():
     x[8990, 3] = 1.5
     with pytest.raises(ValueError, match=r"x\[8990, 3\] = 1.5"):
         objective(x)
+
+
+@pytest.mark.parametrize("n", [2, 10, 64, 65])
+@pytest.mark.parametrize("p", [1e-30, 0.9e-4, 1.1e-4, 0.03, 0.5, 0.9, 1 - 2e-4, 1 - 1e-9])
+def test_exact_berk_jones_of_few_values_against_fractions(n, p):
+    x = Fraction(p)
+    tails = [
+        sum(comb(n, j) * x**j * (1 - x) ** (n - j) for j in range(i, n + 1)) for i in range(1, n + 1)
+    ]
+    expected = [-log1p(t - 1) if t > 0.5 else log(t.denominator) - log(t.numerator) for t in tails]
+    found = objective(np.full(n, p), "exact_berk_jones", alpha0=1)
+    assert_allclose(found, expected, rtol=1e-11, atol=1e-300)
