@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
 from ..kernels import few, samples, tree
+from ..kernels.compiler import unchecked
 from ..kernels.methods import Method
 from ..kernels.tangents import shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
-from .tables import direct
 
 Floats = NDArray[np.float64]
 Model = MixtureModel | Callable[[np.random.Generator], ArrayLike]
@@ -114,13 +114,15 @@ class Sampler:
     def _maximise(
         self, method: Method, n: int, start: int, window: tuple[float, float], out: Floats
     ) -> None:
-        """Fill in one of fasthc's statistics."""
+        """Fill in one of fasthc's statistics. Numba's check of records would cost 20 ms at the start."""
         job, scratch = (n, *window, self._table, self._key, start), _scratch()
         if few.is_quicker(method, n, window[0], self._table):
-            direct(few.fill_statistics)(method, *job, scratch.queue, scratch.spare, out)
+            unchecked(few.fill_statistics, "float64")(method, *job, scratch.queue, scratch.spare, out)
         else:
             shape = shape_of(method.formula)
-            direct(tree.fill_statistics)(method, shape, *job, scratch.frames, scratch.halves, out)
+            unchecked(tree.fill_statistics, "float64")(
+                method, shape, *job, scratch.frames, scratch.halves, out
+            )
 
     def _sum_ratios(self, n: int, start: int, out: Floats) -> None:
         """Fill in the oracle's statistic."""
@@ -128,14 +130,18 @@ class Sampler:
             out[:] = 0.0
             return
         tilt, (queue, spare, *_) = float(not self._null), _scratch()
-        direct(samples.fill_ratios)(*self._ratios, tilt, n, self._key, start, queue, spare, out)
+        unchecked(samples.fill_ratios, "float64")(
+            *self._ratios, tilt, n, self._key, start, queue, spare, out
+        )
 
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
         """Fill in a user's statistics. Each gets a sample of its own, to keep or to spoil."""
         queue, rows = _scratch().queue, max(1, BLOCK // n)
         for first in range(0, out.shape[1], rows):
             block = np.empty((min(rows, out.shape[1] - first), n))
-            direct(samples.fill_samples)(self._table, self._key, start + first, queue, block)
+            unchecked(samples.fill_samples, "float64")(
+                self._table, self._key, start + first, queue, block
+            )
             for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
                 if callable(each):
                     row[:] = [checked_score(each, p) for p in block.copy()]

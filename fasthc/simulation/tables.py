@@ -1,8 +1,6 @@
 """Tables that turn the sampler's uniform variates into a model's p-values or likelihood ratios."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +18,6 @@ MOST_PIECES, MOST_FAILURES = 8192, 256
 # SciPy's distributions are followed from the z of p = 10⁻³⁰⁰ to one whose p-value rounds to 1.
 FIRST_EDGES = np.linspace(37.0, -8.5, 48)
 CUTS = np.linspace(0.0, 1.0, 5)
-
-
-@functools.cache
-def direct(kernel: Callable[..., Any]) -> Callable[..., Any]:
-    """Return a kernel without Numba's check of its records, which costs 20 ms on first use."""
-    return unchecked(kernel, "float64")
 
 
 def pvalue_table(model: MixtureModel) -> Quantiles:
@@ -52,7 +44,9 @@ def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles
 def _mixture_table(n: int, mixture: Mixture, oracle: Mixture) -> Quantiles:
     fit = Fit(float(n), mixture.epsilon, 1.0, 5e-324)
     points, pieces = np.empty((3, POINTS)), np.empty((MOST_PIECES, PIECE_SIZE))
-    while not (count := direct(quantiles.fit_mixture)(fit, mixture, oracle, points, pieces)):
+    while not (
+        count := unchecked(quantiles.fit_mixture, "float64")(fit, mixture, oracle, points, pieces)
+    ):
         fit = _loosened(fit)
     return _table(pieces[:count])
 
@@ -90,5 +84,5 @@ def _loosened(fit: Fit) -> Fit:
 def _table(pieces: NDArray[np.float64]) -> Quantiles:
     closed = np.concatenate([pieces, np.full((1, PIECE_SIZE), np.inf)])
     table = Quantiles(closed, np.empty(quantiles.GUIDE_SIZE, np.int64))
-    direct(quantiles.finish)(table)
+    unchecked(quantiles.finish, "float64")(table)
     return table
