@@ -85,11 +85,6 @@ def separate(
     n, count = n0 + n1, len(blocks.labels)
     by_size = (-blocks.lengths).argsort(kind="stable")
     sizes = blocks.lengths[by_size]
-    width, height = max(WIDTH, sizes.item(0)), kernels.VECTORS + kernels.DEPTH
-    room = empty_aligned((height + sizes.item(0)) * width).reshape(-1, width)
-    batch = kernels.Batch(
-        np.empty(width, np.int64), room[: kernels.VECTORS], room[kernels.VECTORS : height], room[height:]
-    )
     down, across = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
     classes = rows[0] * down, moments[0].sums, rows[1] * down, moments[1].sums
     squares, ranks, directions = np.zeros(count), np.zeros(count, np.int64), np.empty(len(blocks.order))
@@ -100,17 +95,21 @@ def separate(
             break
         (squares[done], directions[members]), ranks[done] = solved, size
         done += 1
-    layout, found = (
-        (blocks.order, starts[done:], sizes[done:]),
-        (squares[done:], ranks[done:], directions),
-    )
+    layout, batch = (blocks.order, starts[done:], sizes[done:]), _new_batch(sizes.item(0))
+    found = squares[done:], ranks[done:], directions
     kernels.fill_distances(X.ravel("K"), across, *classes, *layout, batch, *found)
     statistic, df, unbiased = np.empty(count), np.empty(count, np.int64), np.empty(count)
     kernels.fill_statistics(squares, ranks, by_size, float(n0), float(n1), statistic, df, unbiased)
     log_p = log_tails(statistic, df, n, law)
-    return Separation(
-        BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels), directions
-    )
+    strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
+    return Separation(strength, directions)
+
+
+def _new_batch(size: int) -> kernels.Batch:
+    """Return scratch for blocks of up to `size` features."""
+    width, first, second = max(WIDTH, size), kernels.VECTORS, kernels.VECTORS + kernels.DEPTH
+    room = empty_aligned((second + size) * width).reshape(-1, width)
+    return kernels.Batch(np.empty(width, np.int64), room[:first], room[first:second], room[second:])
 
 
 def _solve_large(

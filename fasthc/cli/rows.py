@@ -149,6 +149,8 @@ def _refine(cells: Spans, values: NDArray[np.float64]) -> dict[int, float]:
     rows = np.flatnonzero(values < 1e-7)
     long = cells.stops[rows] - cells.starts[rows] > DIGITS
     rows = rows[np.isfinite(values[rows]) & (long | (values[rows] > -TINY) & (values[rows] < TINY))]
+    if not len(rows):
+        return {}
     parsed, (wholes, powers) = values[rows], np.empty((2, len(rows)))
     split_sizes(*cells.take(rows), wholes, powers)
     negative, positive = np.signbit(parsed) & (wholes > 0), ~np.signbit(parsed) & (wholes > 0)

@@ -6,7 +6,7 @@ import pytest
 from awkward import correlated_blocks, layouts
 from scipy import stats
 
-from fasthc.blocks import bayes_error, block_strength
+from fasthc.blocks import bayes_error, block_strength, find_blocks
 from fasthc.learn import BlockHCClassifier
 
 
@@ -152,3 +152,13 @@ def test_bad_input_is_named():
             block_strength(*arguments)
     with pytest.raises(ValueError, match="law = 't'"):
         block_strength(X, y, 2, law="t")
+
+
+@pytest.mark.parametrize("dtype", [float, int, bool])
+def test_masked_values_are_refused(dtype):
+    X, y = sample()
+    X = np.ma.array(X.astype(dtype))
+    X[2, 5] = np.ma.masked
+    for call in (lambda: block_strength(X, y, 3), lambda: find_blocks(X, y)):
+        with pytest.raises(ValueError, match=r"X\[2, 5\]"):
+            call()
