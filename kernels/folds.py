@@ -34,11 +34,14 @@ def used_first(rows: Ints, uses: Ints, out: OutInts) -> int:
 
 def take_out(x: Matrix, samples: Ints, whole: OutMatrix, start: int, stop: int, part: OutMatrix) -> None:
     """Write the moments of a strip of features without `samples`."""
-    for row in range(3):
-        source, target = whole[row][start:stop], part[row]
-        for j in range(len(source)):
-            target[j] = source[j]
-    add_columns(x, samples, start, -1.0, part, 0, stop - start)
+    odd = int(len(samples) % 4 != 0)  # One that would need a pass of its own goes while copying.
+    sample, share = x[samples[0] if odd else 0][start:stop], float(odd)
+    origins, sums, squares = whole[ORIGIN][start:], whole[SUM][start:], whole[SQUARES][start:]
+    for j in range(len(sample)):
+        deviation = share * (float64(sample[j]) - origins[j])
+        part[ORIGIN, j], part[SUM, j] = origins[j], sums[j] - deviation
+        part[SQUARES, j] = squares[j] - deviation * deviation
+    add_columns(x, samples[odd:], start, -1.0, part, 0, stop - start)
 
 
 def sum_afresh(x: Matrix, samples: Ints, feature: int, part: OutMatrix, place: int) -> None:

@@ -12,6 +12,7 @@ from sklearn.model_selection import check_cv
 from tqdm import tqdm
 
 from .._threads import check_workers, thread_map
+from ..detection.scratch import empty_aligned
 from ..jobs.ledger import QUIET_SECONDS, shows_progress
 from ..kernels.folds import fold_scores
 from ..kernels.weights import fill_margins
@@ -90,7 +91,7 @@ class Subtracting(Refitting):
     def evaluate(self, folds: list[Fold]) -> Outcome:
         """Train on each fold's first rows and predict its second."""
         X, table = self.X, np.empty((4, self.X.shape[1]))
-        scratch = np.empty((6, STRIP)), np.empty(2 * len(X), np.int64), table
+        scratch = empty_aligned(6 * STRIP).reshape(6, -1), np.empty(2 * len(X), np.int64), table
         margins = np.empty((len(self.pairs), sum(len(test) for _, test in folds)))
         start, features = 0, []
         for train, test in folds:
