@@ -64,11 +64,13 @@ def check_blocks(blocks: Any, features: int, n: int) -> Groups:
     largest = int(sets.lengths.argmax())
     label, size = sets.labels[largest : largest + 1].tolist()[0], int(sets.lengths[largest])
     check_fits(f"block {label!r}, of {size} features,", size, n)
-    # Runs of labels may come in any order; their members follow that of the labels from here on.
-    starts, order = sets.lengths.cumsum() - sets.lengths, sets.order
-    if order is None:
-        order = np.arange(features) + (sets.starts - starts).repeat(sets.lengths)
-    return Groups(sets.labels, starts, sets.lengths, order)
+    # Sets may lie in any order; their members follow that of the labels from here on.
+    ends = sets.lengths.cumsum()
+    starts = ends - sets.lengths
+    places = np.arange(ends[-1]) + (sets.starts - starts).repeat(sets.lengths)
+    return Groups(
+        sets.labels, starts, sets.lengths, places if sets.order is None else sets.order[places]
+    )
 
 
 def contiguous(X: NDArray[Any]) -> NDArray[Any]:

@@ -52,9 +52,9 @@ def test_large_blocks_give_the_discriminant_of_the_kernel(monkeypatch):
     np.testing.assert_allclose(by_lapack, model.fit(X, y).coef_, rtol=1e-8)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_scattered_labels_of_unequal_sizes(seed):
-    labels = np.random.default_rng(seed).integers(0, 150, 900)
+@pytest.mark.parametrize(("seed", "dtype"), [(0, int), (1, float), (2, str)])
+def test_scattered_labels_of_unequal_sizes(seed, dtype):
+    labels = np.random.default_rng(seed).integers(0, 150, 900).astype(dtype)
     sets = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     assert np.array_equal(assert_right(*sample(40, 900, seed), labels, sets).labels, np.unique(labels))
 
