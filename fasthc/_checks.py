@@ -26,6 +26,13 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
+def check_flag(name: str, value: Any) -> bool:
+    """Return `value` if it is True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} = {value!r} is not True or False")
+    return bool(value)
+
+
 def check_number(name: str, value: Any, low: float, high: float, ends: str = "[]") -> float:
     """Return `value` as a float if it lies in an interval; `ends` is "[]", "(]", "[)" or "()"."""
     if isinstance(value, np.ndarray) and value.ndim == 0:

@@ -78,6 +78,21 @@ def load(x: Vector, row: Row, offset: int, scale: Scale, keys: OutFloats) -> int
     return len(keys) if clean else drop_nan(scale, keys)
 
 
+def in_order(x: Vector, row: Row, scale: Scale) -> bool:
+    """Tell whether a row's keys are valid and never fall."""
+    low, high = key_limits(scale)
+    rising = 0
+    if row.step == 1:
+        this, following = x[row.start :], x[row.start + 1 :]
+        for i in range(row.length - 1):
+            rising += key_of(scale, float64(this[i])) <= key_of(scale, float64(following[i]))
+    else:
+        for i in range(row.length - 1):
+            rising += key_at(x, row, scale, i) <= key_at(x, row, scale, i + 1)
+    ends = key_at(x, row, scale, 0) >= low and key_at(x, row, scale, row.length - 1) <= high
+    return ends and rising == row.length - 1
+
+
 @inline
 def as_keys(scale: Scale) -> Scale:
     """Return the scale that reads keys of `scale` as they are."""

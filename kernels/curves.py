@@ -5,6 +5,7 @@ from math import nan
 from numpy import int32, uint64
 
 from .beta import plain_divergence
+from .buckets import Row, as_keys, in_order, key_at
 from .compiler import Ints, OutFloats, Vector, inline, kernel
 from .methods import (
     BERK_JONES,
@@ -60,22 +61,27 @@ def all_valid(keys: Vector, scale: Scale) -> bool:
 
 @kernel
 def fill_curves(
-    keys: Vector,
+    x: Vector,
     length: int,
     counts: Ints,
     spare: OutFloats,
     out: OutFloats,
+    presorted: bool,
     n_tests: int,
     method: Method,
     scale: Scale,
 ) -> bool:
-    """Write the objectives of rows of `length` keys, smallest first; NaN at the ranks not searched.
+    """Write the objectives of rows of `length`; NaN at the ranks not searched.
 
-    `counts` has each row's valid keys. Without it, return False at once unless they all are.
+    `x` holds scores that are said to be `presorted`, or else keys, smallest first. `counts` has each
+    row's valid keys. Without it, return False at once unless they all are, and are in order.
     """
-    if not (len(counts) or all_valid(keys, scale)):
+    rows, row, reader = len(x) // length, 0, scale if presorted else as_keys(scale)
+    for i in range(rows if presorted else 0):
+        if not in_order(x, Row(i * length, 1, length), scale):
+            return False
+    if not (presorted or len(counts) or all_valid(x, scale)):
         return False
-    rows, row = len(keys) // length, 0
     width, ranks, piece, p = len(out) // rows, spare, spare[PIECE:], spare[2 * PIECE :]
     while row < rows:
         search = new_search(method, scale, counts[row] if len(counts) else length, n_tests)
@@ -84,8 +90,9 @@ def fill_curves(
         for start in range(0, search.last, PIECE):
             size = min(PIECE, search.last - start)
             for j in range(together):
+                sample = Row((row + j) * length, 1, length)
                 for i in range(size):
-                    piece[uint64(j * size + i)] = keys[uint64((row + j) * length + start + i)]
+                    piece[uint64(j * size + i)] = key_at(x, sample, reader, start + i)
                     ranks[uint64(j * size + i)] = float(int32(start + i + 1))
             fill_p(search, piece[: together * size], p)
             fill_piece(search, ranks, p[: together * size], out[row * width + start :])

@@ -3,9 +3,17 @@
 from math import inf, sqrt
 from typing import NamedTuple
 
-from numpy import float64
-
-from .buckets import CHUNK, SPAN, Row, Tallies, count_buckets, extent, key_at, load, whole_chunks
+from .buckets import (
+    CHUNK,
+    SPAN,
+    Row,
+    Tallies,
+    count_buckets,
+    extent,
+    in_order,
+    load,
+    whole_chunks,
+)
 from .compiler import Ints, OutFloats, OutVector, Vector, inline, kernel
 from .gathering import BLOCK, Windows, gather
 from .grid import Grid, grid_between, null_grid
@@ -25,7 +33,7 @@ from .search import (
     sweep,
 )
 from .short import PADDED, SHORT, short_maximum
-from .tails import Scale, key_limits, key_of
+from .tails import Scale
 from .tiles import LANES, repays_tile, tile_maxima
 
 # What stands in place of the number of values when there is no result; −1 if a score is invalid.
@@ -184,21 +192,6 @@ def maximum(
     return no_best(), CROWDED
 
 
-def in_order(x: Vector, row: Row, scale: Scale) -> bool:
-    """Tell whether a row's keys are valid and never fall."""
-    low, high = key_limits(scale)
-    rising = 0
-    if row.step == 1:
-        this, following = x[row.start :], x[row.start + 1 :]
-        for i in range(row.length - 1):
-            rising += key_of(scale, float64(this[i])) <= key_of(scale, float64(following[i]))
-    else:
-        for i in range(row.length - 1):
-            rising += key_at(x, row, scale, i) <= key_at(x, row, scale, i + 1)
-    ends = key_at(x, row, scale, 0) >= low and key_at(x, row, scale, row.length - 1) <= high
-    return ends and rising == row.length - 1
-
-
 def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats) -> Best:
     """Return the maximum over scores known to be valid and most significant first."""
     runs, rest = runs_in(floats, most_runs(row.length)), floats[KEPT * most_runs(row.length) :]
@@ -271,10 +264,13 @@ def maxima(
         search = new_search(method, scale, row.length, order.n_tests)
         for i in range(first, stop):
             alike += lengths[i] == row.length
-        suits = search.last > 0 and not order.presorted
-        tiled = suits and alike == stop - first and repays_tile(alike, row.length)
         if not (
-            tiled and tile_maxima(x, starts[first:stop], row, search, tile, floats, out[4 * first :])
+            search.last > 0
+            and alike == stop - first
+            and repays_tile(alike, row.length)
+            and tile_maxima(
+                x, starts[first:stop], row, order.presorted, search, tile, floats, out[4 * first :]
+            )
         ):
             for i in range(first, stop):
                 best, count = any_maximum(

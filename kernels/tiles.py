@@ -83,11 +83,19 @@ def read_tile(
 
 
 def tile_maxima(
-    x: Vector, starts: Ints, row: Row, search: Search, tile: OutVector, floats: OutFloats, out: OutFloats
+    x: Vector,
+    starts: Ints,
+    row: Row,
+    presorted: bool,
+    search: Search,
+    tile: OutVector,
+    floats: OutFloats,
+    out: OutFloats,
 ) -> bool:
-    """Record the maxima of up to LANES rows shaped like `row`, unless a score is invalid or NaN.
+    """Record the maxima of up to LANES rows shaped like `row`, and return True.
 
-    `tile` has the dtype of `x`: float32 sorts in half the time.
+    A score that is invalid, NaN or out of order stops that. `tile` has the dtype of `x`: float32
+    sorts in half the time.
     """
     if not read_tile(x, starts, row, search.scale, floats, tile):
         return False
@@ -95,7 +103,13 @@ def tile_maxima(
         idle = tile[LANES * i + len(starts) : LANES * (i + 1)]
         for lane in range(len(idle)):
             idle[lane] = tile[LANES * i]
-    sort_lanes(tile, row.length, search.last)
+    falls, following = 0, tile[LANES:]
+    for i in range(LANES * (row.length - 1) if presorted else 0):
+        falls += following[i] < tile[i]
+    if falls:
+        return False
+    if not presorted:
+        sort_lanes(tile, row.length, search.last)
     size = LANES * search.last
     for i in range(size):
         floats[i] = tile[i]

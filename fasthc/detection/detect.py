@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_count, check_method, pair_methods
+from .._checks import check_count, check_flag, check_method, pair_methods
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
 from .maxima import Maxima, find_maxima
@@ -113,7 +113,7 @@ def _check_calibration(
     rng: Any,
 ) -> list[int]:
     """Return how many replicates each method needs: 0 for its exact law."""
-    if correlation is None and innovated:
+    if check_flag("innovated", innovated) and correlation is None:
         raise ValueError("innovated applies only with correlation")
     if correlation is not None and kind != "z":
         raise ValueError(f'correlation needs signed z-scores and kind="z", not kind = {kind!r}')

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .._checks import MAX_N, check_choice, check_count, check_memory
 from .._threads import check_workers, thread_map
 from ..kernels import scan
+from ..kernels.buckets import as_keys
 from ..kernels.methods import Method, last_rank
 from ..kernels.search import NO_RANK
 from ..kernels.tails import Scale
@@ -23,7 +24,7 @@ from .scores import (
     element,
     keys_of,
     rows_of,
-    sorted_head,
+    sorted_keys,
     unmasked_nan,
 )
 from .scratch import give_back, take_scratch
@@ -56,14 +57,12 @@ def sort_and_maximise(
     scores: Scores, method: Method, scale: Scale, n_tests: int
 ) -> tuple[float, int, float, int]:
     """Return one valid sample's maximum by sorting: quickest when too many ranks come close to it."""
-    keys = keys_of(scores, scale)
-    count = len(keys) - int(np.count_nonzero(np.isnan(keys)))
+    count = len(scores) - int(np.count_nonzero(np.isnan(scores)))
     n = n_tests or count
     last = min(last_rank(method, n), count)
-    as_keys = scale if scale.two_sided else scale._replace(sign=1.0)
-    options: tuple[Any, ...] = (*method, *as_keys)
-    scratch = take_scratch(last)
-    found = scan.row_maximum(sorted_head(keys, last), scratch.floats, scratch.ints, True, n, *options)
+    options: tuple[Any, ...] = (*method, *as_keys(scale))
+    keys, scratch = sorted_keys(scores, scale, last, count < len(scores))[:last], take_scratch(last)
+    found = scan.row_maximum(keys, scratch.floats, scratch.ints, True, n, *options)
     give_back(scratch)
     return *found[:3], count
 
@@ -89,7 +88,8 @@ def find_maxima(
     order = scan.Order(bool(presorted), check_n_tests(n_tests, 0, groups))
     out = np.stack([_maximise(rows, lengths, method, scale, order, workers) for method in methods])
     if (out[..., 3] != lengths).any():  # Something is invalid, missing or out of order.
-        check_values(x, scores, scale, nan_policy)
+        if nan_policy == "raise" or out[..., 3].min() < 0:
+            check_values(x, scores, scale, nan_policy)
         if presorted:
             _check_order(scores, axis, rows, lengths, out[0, ..., 3] == scan.UNSORTED, sets, scale)
             order = order._replace(presorted=False)

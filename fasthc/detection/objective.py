@@ -14,7 +14,7 @@ from ..kernels.tails import Scale
 from .maxima import check_n_tests, find_maxima
 from .plans import checked_scale, remembered
 from .quick import NO_COUNTS, quick_curves
-from .scores import FLOATING, Scores, along, as_scores, back_along, keys_of, sorted_head, unmasked_nan
+from .scores import FLOATING, Scores, along, as_scores, back_along, sorted_keys, unmasked_nan
 from .statistic import Alpha0, Methods, check_methods
 
 BATCH = 1 << 16  # Scores sorted at a time: they stay in the cache.
@@ -50,16 +50,19 @@ def objective(
     array([1.53, 2.7 , 2.25, 2.92])
     """
     x = x if isinstance(x, np.ndarray) else as_scores(x)
-    if n_tests is None and not presorted and workers == 1:
-        curves = quick_curves(x, axis, method, alpha0, kind, alternative, df, nan_policy)
+    if n_tests is None and workers == 1:
+        curves = quick_curves(
+            x, axis, bool(presorted), method, alpha0, kind, alternative, df, nan_policy
+        )
         if curves is not None:
             return curves
     methods, scale = _plan(method, alpha0, kind, alternative, df, nan_policy)
     scores, workers = as_scores(x), check_workers(workers)
     samples, tests = along(scores, axis), check_n_tests(n_tests, 0)
+    check_memory("the objective", 8.0 * samples.size * len(methods))
     length, out = samples.shape[-1], None
-    if not presorted and length > 1 and not 0 < tests < length:
-        out = _curves(samples, NO_COUNTS, False, tests, methods, scale, workers)
+    if not np.isnan(scores.min()) and length > 1 and not 0 < tests < length:
+        out = _curves(samples, NO_COUNTS, bool(presorted), tests, methods, scale, workers)
     if out is None:  # Something may be invalid, missing or out of order.
         found = find_maxima(
             x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy
@@ -67,8 +70,7 @@ def objective(
         counts = found.count[0]
         if nan_policy == "propagate":
             counts = counts * ~along(unmasked_nan(x, scores), axis).any(axis=-1)
-        in_order = presorted and counts.min() == length
-        out = _curves(samples, counts.reshape(-1), in_order, tests, methods, scale, workers)
+        out = _curves(samples, counts.reshape(-1), False, tests, methods, scale, workers)
     out = back_along(out.reshape(len(methods), *samples.shape[:-1], -1), axis, samples.ndim)
     return out[0] if isinstance(method, str) else out
 
@@ -76,7 +78,7 @@ def objective(
 def _curves(
     samples: Scores,
     counts: NDArray[np.int64],
-    in_order: bool,
+    presorted: bool,
     tests: int,
     methods: list[Method],
     scale: Scale,
@@ -86,16 +88,13 @@ def _curves(
     length, dtype = samples.shape[-1], samples.dtype
     most = (int(counts.max()) if len(counts) else 0) or length
     width = min(max(last_rank(each, tests or most) for each in methods), most)
-    check_memory("the objective", 8.0 * samples.size * len(methods))
     out = np.empty((len(methods), samples.size // length * width))
     fill = unchecked(fill_curves, FLOATING[dtype])
 
     def work(rows: Scores, counts: NDArray[np.int64], out: NDArray[np.float64]) -> bool:
-        keys, spare = keys_of(rows[..., :width] if in_order else rows, scale, dtype), np.empty(SPARE)
-        if not in_order:
-            sorted_head(keys, width)
+        keys = rows.ravel() if presorted else sorted_keys(rows, scale, width, len(counts) > 0)
         for i, method in enumerate(methods):
-            if not fill(keys.ravel(), keys.shape[-1], counts, spare, out[i], tests, method, scale):
+            if not fill(keys, length, counts, np.empty(SPARE), out[i], presorted, tests, method, scale):
                 return False
         return True
 

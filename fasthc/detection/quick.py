@@ -20,7 +20,7 @@ from ..kernels.short import SHORT, short_row_maximum
 from ..kernels.tails import Scale
 from .maxima import sort_and_maximise
 from .plans import checked_scale
-from .scores import FLOATING, along, as_scores, back_along, is_plain, keys_of, sorted_head
+from .scores import FLOATING, along, as_scores, back_along, is_plain, mask_of, sorted_keys
 from .scratch import give_back, take_scratch
 
 FEW = 1 << 17  # Beyond so many scores the overhead is not worth a copy, or a wasted try.
@@ -61,9 +61,9 @@ def quick_maximum(
 ) -> tuple[float, int, float, int] | None:
     """Return a vector's packed maximum, its rank and key, and how many scores are not missing."""
     if not is_plain(x):
-        if type(x) is not np.ndarray or x.ndim != 1 or len(x) > FEW:
+        if not isinstance(x, np.ndarray) or x.ndim != 1 or len(x) > FEW or x.dtype not in FLOATING:
             return None
-        x = np.ascontiguousarray(as_scores(x))
+        x = np.array(x if (mask := mask_of(x)) is None else np.asarray(x)[~mask])
     length = len(x)
     kernel = scan.row_maximum if length > SHORT or presorted else short_row_maximum
     try:
@@ -111,13 +111,15 @@ def quick_statistics(
         room = scratch.floats, scratch.ints, scratch.tiles[flat.itemsize]
         fewest, top = code(flat, *layout, checked, scale, order, *room, out)
         give_back(scratch)
+        if options[-1] == "propagate" and 0 <= fewest < length > 1:
+            out[::4][out[3::4] < length], fewest = np.nan, length
         if top > HUGE or not _suffices(fewest, length, options[-1], order.n_tests):
             return None
         each.append(out[::4].reshape(shape))
     return each[0].copy() if isinstance(method, str) else np.array(each)
 
 
-def quick_curves(x: Any, axis: Any, *options: Any) -> NDArray[np.float64] | None:
+def quick_curves(x: Any, axis: Any, presorted: bool, *options: Any) -> NDArray[np.float64] | None:
     """Return the objectives of an array's samples. `options` run from the method to the NaN policy."""
     if (samples := _few_samples(x, axis)) is None or (length := samples.shape[-1]) < 2:
         return None
@@ -125,7 +127,10 @@ def quick_curves(x: Any, axis: Any, *options: Any) -> NDArray[np.float64] | None
         fill, method, scale, _ = _plan(samples.dtype, fill_curves, *options)
     except TypeError:
         return None
-    keys = keys_of(samples, scale, samples.dtype)
-    curves = np.empty(sorted_head(keys, _last_rank(method, length)).shape)
-    valid = fill(keys.ravel(), length, NO_COUNTS, np.empty(SPARE), curves.ravel(), 0, method, scale)
+    if options[-1] != "raise" and np.isnan(samples.min()):
+        return None
+    width = _last_rank(method, length)
+    keys = samples.ravel() if presorted else sorted_keys(samples, scale, width)
+    curves, spare = np.empty((*samples.shape[:-1], width)), np.empty(SPARE)
+    valid = fill(keys, length, NO_COUNTS, spare, curves.ravel(), presorted, 0, method, scale)
     return back_along(curves, axis, curves.ndim) if valid else None

@@ -129,13 +129,19 @@ def keys_of(scores: Scores, scale: Scale, dtype: Any = np.float64) -> NDArray[An
     return np.negative(np.abs(scores, out=keys) if scale.two_sided else scores, out=keys)
 
 
-def sorted_head(keys: NDArray[Any], count: int) -> NDArray[Any]:
-    """Move the `count` smallest keys of each row to its front, in order, and return them."""
+def sorted_keys(scores: Scores, scale: Scale, count: int, missing: bool = False) -> Scores:
+    """Return all keys as a vector, with the `count` smallest of each sample first and in order.
+
+    With `missing`, NaN becomes infinity, beside which NumPy partitions many times faster.
+    """
+    keys = head = keys_of(scores, scale, scores.dtype)
+    if missing:
+        np.fmin(keys, np.inf, out=keys)
     if 4 * count < 3 * (keys.shape[-1] - 400):
         keys.partition(count)
-        keys = keys[..., :count]
-    keys.sort()
-    return keys[..., :count]
+        head = keys[..., :count]
+    head.sort()
+    return keys.ravel()
 
 
 def first_invalid(scores: Scores, scale: Scale) -> int | None:

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._checks import check_memory
+from .._checks import check_flag, check_memory
 from .._threads import check_workers
 from . import dispatch, ranks
 from .crew import Backlog, Crew, Work
@@ -47,8 +47,7 @@ class Driver:
         self.comm = ranks.check_comm(comm)
         with ranks.together(self.comm):
             self.threads, seed = check_workers(workers), check_seed(rng)
-            if not isinstance(overwrite, bool | np.bool_):
-                raise TypeError(f"overwrite = {overwrite!r} is not True or False")
+            check_flag("overwrite", overwrite)
             if path is not None and not isinstance(path, str | os.PathLike):
                 raise TypeError(f"out = {path!r} is not a path")
             if overwrite and path is None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_count
+from .._checks import check_count, check_flag
 from ..jobs import ranks
 from ..jobs.driver import Driver
 from .models import KernelMixture, MixtureModel
@@ -23,8 +23,7 @@ class Simulation:
                 f"model = {model!r} is neither a model, such as NormalMixture(1000), nor a function "
                 "that draws p-values"
             )
-        if not isinstance(null, bool | np.bool_):
-            raise TypeError(f"null = {null!r} is not True or False")
+        check_flag("null", null)
         n = model.n if isinstance(model, MixtureModel) else None
         self.model, self.null, self.statistics = model, null, check_statistics(method, alpha0, n)
         self.replicates, self.start = (

@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
+from fasthc.detection import quick
 from fasthc.kernels.buckets import SPAN
 from fasthc.kernels.scan import MOST_HINTS
 from fasthc.kernels.tiles import LANES, WIDEST
@@ -49,13 +50,33 @@ def test_a_tile_that_is_not_full_in_any_layout(count, dtype, kind):
 @pytest.mark.parametrize(
     "options", [{}, {"n_tests": 50}, {"nan_policy": "omit"}, {"nan_policy": "propagate"}]
 )
-def test_the_short_cuts_agree_with_the_general_path(shape, axis, method, options):
+def test_the_short_cuts_agree_with_the_general_path(shape, axis, method, options, monkeypatch):
     x = np.random.default_rng(0).random(shape)
     x.flat[0], x.flat[4] = 1e-305, np.nan if "nan_policy" in options else 0.5
-    quick = fasthc.statistic(x, method, axis=axis, **options)
-    general = fasthc.statistic(np.ma.array(x), method, axis=axis, **options)
-    assert type(quick) is type(general)
-    assert_array_equal(quick, general, strict=True)
+    short = fasthc.statistic(x, method, axis=axis, **options)
+    monkeypatch.setattr(quick, "FEW", 0)
+    monkeypatch.setattr(quick, "is_plain", lambda x: False)
+    general = fasthc.statistic(x, method, axis=axis, **options)
+    assert type(short) is type(general)
+    assert_array_equal(short, general, strict=True)
+
+
+@pytest.mark.parametrize("count", [3, 20, 2 * LANES])
+def test_presorted_rows_are_checked_to_their_ends(count):
+    rows = np.sort(np.random.default_rng(0).random((count, 12)))
+    for function in (fasthc.statistic, fasthc.objective):
+        assert_array_equal(function(rows, presorted=True), function(rows))
+        assert_array_equal(
+            function(-rows, kind="z", alternative="greater", presorted=True),
+            function(rows, kind="z", alternative="less"),
+        )
+        for column in (1, 11):
+            spoilt = rows.copy()
+            spoilt[-1, column] = 0.0
+            with pytest.raises(
+                ValueError, match=rf"x\[{count - 1}, {column}\] = 0.0 is more significant"
+            ):
+                function(spoilt, presorted=True)
 
 
 def test_the_network_sorts_every_width_as_far_as_it_is_searched():
