@@ -1,4 +1,4 @@
-"""Find the cells of a text table, copy out those that are wanted, and number the distinct ones."""
+"""Find the cells of a text table, and copy out those that are wanted."""
 # ruff: noqa: SIM109  # Kernels have no `in`.
 
 from typing import Annotated, NamedTuple
@@ -18,8 +18,6 @@ TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
 COMMA, MINUS, POINT, ZERO, UPPER_E, LOWER_E = b",-.0Ee"
 BLANK, WHOLE, RAGGED = range(3)  # The kinds of row. A whole one may have empty cells to spare.
 ONE = uint64(1)
-GROUP = 128  # Cells that are looked up together.
-MIXER = uint64(0x9E3779B97F4A7C15)
 
 
 class Cuts(NamedTuple):
@@ -164,55 +162,3 @@ def split_sizes(text: Bytes, starts: Ints, stops: Ints, wholes: OutFloats, power
             else:
                 power += 1.0 - fraction
         wholes[i], powers[i] = whole, power + sign * exponent
-
-
-@inline
-def same_cell(first: Bytes, i: int, second: OutBytes, j: int) -> bool:
-    """Tell whether the cells that start at ``first[i]`` and ``second[j]`` are equal."""
-    while first[uint64(i)] == second[uint64(j)] and first[uint64(i)] != 0:
-        i, j = i + 1, j + 1
-    return first[uint64(i)] == second[uint64(j)]
-
-
-def first_slots(cells: Bytes, start: int, bits: int, slots: OutInts, starts: OutInts) -> None:
-    """Hash some cells from `start` on. Write where each one starts, and then the next."""
-    starts[0] = start
-    for i in range(len(slots)):
-        key = uint64(0)
-        while cells[uint64(start)] != 0:
-            key = (key + uint64(cells[uint64(start)])) * MIXER
-            start += 1
-        start += 1
-        slots[i] = 2 * int64(((key ^ (key >> uint64(32))) * MIXER) >> uint64(64 - bits))
-        starts[i + 1] = start
-
-
-@kernel
-def number_cells(
-    cells: Bytes, bits: int, table: OutInts, copies: OutBytes, scratch: OutInts, codes: OutInts
-) -> int:
-    """Copy the distinct ones among cells that end in NUL, and write each cell's place among those.
-
-    `table` starts at 0, and hashes to 2^`bits` pairs: a place from 1, and where its copy starts.
-    `scratch` holds two `GROUP`s. Return the size of the copies, or −1 once half the table is used.
-    """
-    start = size = count = 0
-    for first in range(0, len(codes), GROUP):
-        slots = codes[first : first + GROUP]
-        first_slots(cells, start, bits, slots, scratch)
-        for i in range(len(slots)):  # This only fetches, so that a group waits for memory together.
-            scratch[GROUP + 1] += copies[uint64(table[uint64(slots[i] + 1)])]
-        for i in range(len(slots)):
-            slot, start = slots[i], scratch[i + 1]
-            while table[slot] != 0 and not same_cell(cells, scratch[i], copies, table[slot + 1]):
-                slot = (slot + 2) & (len(table) - 1)
-            if table[slot] == 0:
-                count += 1
-                if 4 * count > len(table):
-                    return -1
-                table[slot], table[slot + 1] = count, size
-                for j in range(scratch[i], start):
-                    copies[size] = cells[j]
-                    size += 1
-            slots[i] = table[slot] - 1
-    return size

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import sys
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -30,7 +31,7 @@ class Batch(NamedTuple):
 
     kept: NDArray[np.bool_]  # Which of them are data.
     values: NDArray[np.float64]
-    labels: list[bytes]  # For each column of text, its cells, which end in NUL.
+    labels: list[bytes]  # For each column of text, its cells, which end in BARE.
     underflows: dict[int, float]  # By row of data, the logs of values too small for a double.
     comments: int
     last: str  # The last row of data, if there is one.
@@ -79,7 +80,9 @@ class Rows:
         rows = np.flatnonzero(hashed & self._ragged if named else hashed)
         starts = self._heads[rows]
         marks = Spans(self.cells.text, starts, np.minimum(starts + MARK, self._heads[rows + 1]))
-        codes, spellings = distinct(marks.joined(), len(rows))
+        codes, spellings = distinct(
+            re.sub(rb"[\x80-\xff]", b"?", marks.joined())
+        )  # One may be cut short.
         rows = rows[np.array([COMMENT.match(each) is not None for each in spellings], bool)[codes]]
         self.comments += len(rows)
         self._skip(rows)
@@ -133,7 +136,7 @@ def _spelled_out(
     cells: Spans, decimal: str, rows: NDArray[np.int64], columns: Sequence[int]
 ) -> NDArray[np.float64]:
     """Read each distinct cell in Python, which takes more spellings and can name a fault."""
-    codes, spellings = distinct(cells.joined(), cells.starts.size)
+    codes, spellings = distinct(cells.joined())
     values = np.empty(len(spellings))
     for code, spelling in enumerate(spellings):
         try:

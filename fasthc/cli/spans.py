@@ -1,12 +1,16 @@
 """Cells as stretches of a text's bytes, so that a million of them make no million strings."""
 
+import csv
+import io
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ..kernels.lines import GROUP, Cuts, cut_rows, join_cells, mark_bytes, number_cells
+from ..kernels.lines import Cuts, cut_rows, join_cells, mark_bytes
+from .cells import BARE
 
 CACHED = 2**16  # Bytes marked at a time, so that their flags stay in the cache.
 
@@ -22,7 +26,7 @@ class Spans(NamedTuple):
         """Return those that `index` picks."""
         return Spans(self.text, self.starts[index], self.stops[index])
 
-    def joined(self, end: str = "\0", first: bytes = b"") -> bytes:
+    def joined(self, end: str = BARE, first: bytes = b"") -> bytes:
         """Return `first`, and then each stretch followed by `end`."""
         out = np.empty(len(self.text) + self.starts.size, np.uint8)
         size = join_cells(self.text, self.starts.ravel(), self.stops.ravel(), ord(end), out)
@@ -55,13 +59,18 @@ def split_text(text: bytearray, separator: str, width: int, columns: Sequence[in
     return Rows(heads[: rows + 1], cuts.kinds[:rows].copy(), cells)
 
 
-def distinct(cells: bytes | bytearray, count: int) -> tuple[NDArray[np.int64], list[str]]:
-    """Return a code for each of `count` cells that end in NUL, and the text of each code."""
-    octets, codes = np.frombuffer(cells, np.uint8), np.empty(count, np.int64)
-    copies, size, bits = np.empty_like(octets), -1, 8
-    while size < 0:
-        bits += 2
-        size = number_cells(
-            octets, bits, np.zeros(2 << bits, np.int64), copies, np.zeros(2 * GROUP, np.int64), codes
-        )
-    return codes, str(copies[:size].data, "utf-8", "replace").split("\0")[:-1]
+def distinct(cells: bytes | bytearray) -> tuple[NDArray[np.intp], list[str]]:
+    """Return a code for each cell that ends in BARE, and the text of each code, by first appearance."""
+    column = pd.read_csv(
+        io.BytesIO(b"text" + BARE.encode() + cells),  # This cell keeps pandas from finding numbers.
+        sep="\0",
+        lineterminator=BARE,
+        header=None,
+        dtype="category",
+        quoting=csv.QUOTE_NONE,
+        na_filter=False,
+        skip_blank_lines=False,
+        low_memory=False,
+    )[0]
+    codes, names = column.iloc[1:].factorize()
+    return codes, names.tolist()

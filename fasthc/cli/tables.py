@@ -22,7 +22,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .._threads import thread_map, usable_cores
-from .cells import BLANK, COMMENT, split_row, unquoted
+from .cells import BARE, BLANK, COMMENT, split_row, unquoted
 from .header import find_layout, simplified
 from .rows import RowError, read_batch
 from .spans import distinct
@@ -120,6 +120,8 @@ class TextTable(Table):
                     # The least byte shows both NUL and whatever is not ASCII.
                     if np.frombuffer(text, np.int8).min() <= 0 and "\0" in text.decode():
                         raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
+                    if BARE.encode() in text:
+                        raise ValueError(f"{source} holds the control character U+001F; {RESAVE}")
                     yield text
         except UnicodeError:
             raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
@@ -149,7 +151,7 @@ class TextTable(Table):
         self._kept = np.frombuffer(kept, bool)
         if TOTAL.fullmatch(next(filter(None, split_row(last, self._layout.separator)), "")):
             raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
-        coded = (distinct(labels.pop(0), rows) for _ in texts)
+        coded = (distinct(labels.pop(0)) for _ in texts)
         names = [unified(codes, [*map(unquoted, cells)]) for codes, cells in coded]
         return np.concatenate(values), names
 

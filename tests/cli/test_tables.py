@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from fasthc.cli import tables
-from fasthc.cli.cells import unquoted
+from fasthc.cli.cells import BARE, unquoted
 from fasthc.cli.output import write_csv
 from fasthc.cli.spans import distinct, split_text
 from fasthc.cli.tables import open_table
@@ -106,12 +106,15 @@ def test_rows_are_cut_as_the_csv_module_splits_them(separator, end):
     _, kinds, found = split_text(text.encode(), separator, 3, [2, 0])
     assert kinds.tolist() == [WHOLE if len(row) == 3 else RAGGED for row in lines]
     expected = [row[i].strip() for row in lines if len(row) == 3 for i in (2, 0)]
-    assert list(map(unquoted, found.joined().decode().split("\0")[:-1])) == expected
+    assert list(map(unquoted, found.joined().decode().split(BARE)[:-1])) == expected
 
 
-def test_distinct_cells_outgrow_the_first_table():
-    cells = ["", *map(str, np.random.default_rng(0).integers(6000, size=20_000))]
-    codes, names = distinct("".join(cell + "\0" for cell in cells).encode(), len(cells))
+@pytest.mark.parametrize(
+    "cells",
+    [[], [""], ["01", "1", "1.0"], ["\ufeffb", "NA", "", " ", '"a,\n"', "1", "1.0", "NA", "é\r"]],
+)
+def test_distinct_cells_keep_their_text_and_their_order(cells):
+    codes, names = distinct("".join(cell + BARE for cell in cells).encode())
     assert names == list(dict.fromkeys(cells)) and [names[code] for code in codes] == cells
 
 
@@ -258,6 +261,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         (CLEAN + ",sum:,0.9\n# end\n", "row 8 sums up the others"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.encode("utf-16-le"), "NUL"),
+        (CLEAN.replace("TP53", "a\x1fb"), "control character"),
         (CLEAN.replace("TP53", "é").encode("cp1252"), "not UTF-8"),
         ("", "no numbers"),
         ("gene,p\n", "no numbers"),
