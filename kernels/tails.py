@@ -207,8 +207,12 @@ def chi2_tail(x: float, df: float) -> float:
         p = pack_scaled(scaled_chi2_tail(total, x, int(df)), 0.5 * x)
         if p < 1.0 - NEAR_ONE:
             return p
-    if 0.5 * x == 0.0:
-        return 1.0
+    if x < 1e-307:  # Half of it would be rounded, and the lower tail is its series' first term.
+        return (
+            complement(pack_log_p(0.5 * df * (log(x) - LOG_2) - lgamma(0.5 * df + 1.0)))
+            if x > 0.0
+            else 1.0
+        )
     return gamma_tail(0.5 * df, 0.5 * x) if x < 1e300 else -0.5 * x
 
 

@@ -96,6 +96,8 @@ def test_single_z_scores_agree_with_an_array_of_them():
         (log_tails, (1.0, np.nan), "df = nan is outside"),
         (log_tails, (np.array([1.0, -1.0]), 3.0), r"x\[1\] = -1.0 is not a χ²"),
         (log_tails, (np.ones(2), 0.0), "df = 0.0 is outside"),
+        (log_tails, (np.ones(2), 1e-300), "df = 1e-300 is outside"),
+        (log_tails, (1.0, 1e-300), "df = 1e-300 is outside"),
         (log_tails, (np.ones(2, complex), 1.0), "real number"),
         (block_chi2, (np.ones(2), 0), "blocks = 0 is outside"),
         (block_chi2, (np.ones(2), 3), "blocks = 3 is outside"),

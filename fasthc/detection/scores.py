@@ -21,6 +21,7 @@ COMPLAINTS = {
     CHI2: 'is not a χ² statistic; for z-scores pass kind="z"',
 }
 FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
+MIN_DF = 1e-3  # The relative error of a χ² tail grows as 5e-14/df.
 MAX_DF = 1e15  # Of χ². Student's law has a limit, and takes infinity.
 SMALL = 1024  # So few scores are copied sooner than they are located.
 
@@ -50,7 +51,7 @@ def check_scale(kind: Any, alternative: Any = None, df: Any = None) -> Scale:
             raise TypeError(
                 'df must be one number; for several pass pvalues(..., log=True) as kind="logp"'
             )
-        df = check_number("df", df, 0, math.inf if code == T else MAX_DF, "(]")
+        df = check_number("df", df, MIN_DF, math.inf if code == T else MAX_DF)
     side = check_choice("alternative", "two-sided" if alternative is None else alternative, ALTERNATIVES)
     sign = 1.0 if code in (P, LOGP) or side == "less" else -1.0
     return Scale(code, sign, code in (Z, T) and side == "two-sided", df or 0.0)

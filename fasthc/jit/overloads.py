@@ -19,7 +19,7 @@ from numba.core.errors import TypingError
 from numba.extending import overload
 
 from .._checks import METHODS, check_method
-from ..detection.scores import MAX_DF, check_scale
+from ..detection.scores import MAX_DF, MIN_DF, check_scale
 from ..detection.scratch import MAX_LENGTH
 from ..detection.sums import ONE_ROW
 from ..detection.transforms import NO_DF
@@ -123,7 +123,7 @@ def _statistic(
         if (
             row < len(METHODS)
             and 0 < alpha0 <= 1
-            and 0 < degrees <= most_df
+            and MIN_DF <= degrees <= most_df
             and 0 < len(p) <= MAX_LENGTH
         ):
             floats, ints = scratch_sizes(len(p))
@@ -148,7 +148,7 @@ def _pvalues(
 
         def of_number(x, kind, alternative=None, df=None, log=False):
             degrees = 1.0 if df is None else float(df)
-            if 0 < degrees <= most_df:
+            if MIN_DF <= degrees <= most_df:
                 scale = Scale(code, sign, two_sided, degrees)
                 p = quick(scale, float(x), bool(log)) if code == Z else math.nan
                 p = p if p == p else pvalue(scale, float(x), bool(log))
@@ -162,7 +162,7 @@ def _pvalues(
 
     def of_array(x, kind, alternative=None, df=None, log=False):
         p, degrees = np.empty(x.size), 1.0 if df is None else float(df)
-        valid = 0 < degrees <= most_df and x.size > 0
+        valid = MIN_DF <= degrees <= most_df and x.size > 0
         if not valid or fill(flatten(x), NO_DF, p, bool(log), code, sign, two_sided, degrees):
             p[:] = _in_python("pvalues", (x, kind, alternative, df, log))
         return p.reshape(x.shape)

@@ -61,7 +61,7 @@ def test_normal():
         assert_tails(*one_sided(z, exact), 1e-15, alternative="greater", **options)
 
 
-@pytest.mark.parametrize("df", [0.01, 0.5, 1, 2, 3, 4.7, 10, 29, 100.5, 3000, 1e6, 1e15])
+@pytest.mark.parametrize("df", [0.001, 0.01, 0.5, 1, 2, 3, 4.7, 10, 29, 100.5, 3000, 1e6, 1e15])
 @mp.workdps(60)
 def test_student(df):
     def exact(t):
@@ -89,7 +89,7 @@ def test_student(df):
 
 
 @pytest.mark.parametrize(
-    "df", [0.1, 0.5, 1, 2, 3, 4, 5, 7.5, 23.9, 24.1, 50, 99, 100, 101, 1999, 2001, 1e5]
+    "df", [0.001, 0.1, 0.5, 1, 2, 3, 4, 5, 7.5, 23.9, 24.1, 50, 99, 100, 101, 1999, 2001, 1e5]
 )
 @mp.workdps(40)
 def test_chi_square(df):
@@ -103,10 +103,9 @@ def test_chi_square(df):
 
     spread = df + np.sqrt(2 * df) * np.linspace(-8, 12, 21)
     ratios = df * np.array([0.01, 0.29, 0.31, 0.89, 0.91, 1.1, 1.11, 2.3, 2.4, 5])
-    x = np.array(
-        [*FAR, *spread[spread > 0], *ratios, df + 3.99, df + 4.01, 1370, 1399, 1401, 1480, 1e305]
-    )
-    rtol = 4e-15 if df <= 100 and df == int(df) else 1e-12 if df < 1 else 1e-13
+    seams = [5e-324, 1.5e-323, df + 3.99, df + 4.01, 1370, 1399, 1401, 1480, 1e305]
+    x = np.array([*FAR, *spread[spread > 0], *ratios, *seams])
+    rtol = 4e-15 if df <= 100 and df == int(df) else 1e-13 / min(df, 1)
     assert_tails(x, [exact(v) for v in x], rtol, kind="chi2", df=df)
 
 
@@ -171,7 +170,9 @@ def test_the_loops_give_the_bits_of_the_scalar_tails(kind, alternative, df):
     plain = (expected > TINY) & (expected < 1 - NEAR_ONE)
     assert plain.sum() > 10
     for found in both_paths(x, **options | ({"df": df} if df else {})):
-        if df not in (7.5, 333):  # Python's lgamma is not the C library's.
+        if kind == "logp":  # No search calls `pvalues`, which may use NumPy's exp.
+            assert_allclose(found[plain], expected[plain], rtol=1e-15)
+        elif df not in (7.5, 333):  # Python's lgamma is not the C library's.
             assert_array_equal(found[plain], expected[plain])
 
 
