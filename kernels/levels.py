@@ -1,6 +1,6 @@
 """Compare scores with a level of significance, without transforming them."""
 
-from numpy import float64, uint64
+from numpy import float32, float64, uint32, uint64
 
 from .compiler import Vector, bits_to_float, float_to_bits, inline, kernel
 from .packed import unpack_p
@@ -33,10 +33,20 @@ def critical_key(scale: Scale, level: float) -> float:
 
 @inline
 def count_keys(
-    x: Vector, at: int, step: int, length: int, scale: Scale, limit: float
+    x: Vector, at: int, step: int, length: int, scale: Scale, limit: float, single: bool
 ) -> tuple[int, int]:
-    """Return how many keys of a row are at most `limit`, which is valid, and how many are valid."""
+    """Return how many keys of a row are at most `limit`, which is valid, and how many are valid.
+
+    `single` says that `x` is float32 and `limit` is such a number, so that twice as many fit a vector.
+    """
     low, high = key_limits(scale)
+    if scale.kind == P and single and length < 1 << 32:
+        below, inside = uint32(0), uint32(0)
+        for i in range(length):
+            p = x[uint64(at + i * step)]
+            below = uint32(below + uint32(p <= float32(limit)))
+            inside = uint32(inside + uint32((p >= float32(0.0)) & (p <= float32(1.0))))
+        return int(below), int(inside)
     if scale.kind == P:  # The bits of p-values sort as they do, and one OR of signs checks them all.
         above = signs = 0
         for i in range(length):
@@ -54,6 +64,6 @@ def count_keys(
 
 
 @kernel
-def count_all_keys(x: Vector, limit: float, scale: Scale) -> tuple[int, int]:
+def count_all_keys(x: Vector, limit: float, scale: Scale, single: bool) -> tuple[int, int]:
     """Return `count_keys` of a vector."""
-    return count_keys(x, 0, 1, len(x), scale, limit)
+    return count_keys(x, 0, 1, len(x), scale, limit, single)

@@ -1,40 +1,70 @@
 """The chance that a score is null, given its value and its mixture."""
 
-from math import log, log1p
+from math import copysign, log, log1p
 
-from .compiler import OutFloats, inline, kernel
+from numpy import float64
+
+from .compiler import OutFloats, Vector, inline, kernel
 from .elementary import decay
 from .inverse_tails import chi2_isf
 from .mixtures import CHI_SQUARE, FOLDED_NORMAL, Mixture, chi2_log_ratio, normal_log_ratio
-from .tails import CHI2, Scale, tail
+from .pvalues import CHUNK
+from .tails import CHI2, Scale, key_of, tail
 
 FAR = 1e12  # Infinite scores are brought in to here, beyond every model's signals.
+LEAST = -600.0  # Of the log odds, for `decay`.
 
 
 @inline
 def null_chance(log_odds: float, weight: float) -> float:
     """Return the chance of a null, where the odds of a signal are weight·exp(log_odds)."""
-    against = decay(-600.0 if log_odds < -600.0 else log_odds)
+    against = decay(log_odds)
     return against / (against + weight)
 
 
-@kernel
-def fill_oracle_rates(values: OutFloats, scale: Scale, mixture: Mixture) -> None:
-    """Replace the model's scores by (1 − ε)·f0/f. For χ² the values are keys, on any `scale`."""
-    prior = log(mixture.epsilon) - log1p(-mixture.epsilon)
-    if mixture.family == CHI_SQUARE:
-        for i in range(len(values)):
-            x = -values[i] if scale.kind == CHI2 else chi2_isf(tail(scale, values[i]), mixture.spread)
-            values[i] = null_chance(
-                prior + chi2_log_ratio(min(x, FAR), mixture.spread, mixture.shift), 1.0
-            )
-    elif mixture.family == FOLDED_NORMAL:  # Either sign is as likely under the null.
-        for i in range(len(values)):
-            z = min(abs(values[i]), FAR)
+@inline
+def at_least(x: float, low: float) -> float:
+    """Return the greater, in a form that vectorises."""
+    return low if x < low else x
+
+
+@inline
+def brought_in(score: float) -> float:
+    """Return the nearest score from −FAR to FAR."""
+    return copysign(FAR, score) if abs(score) > FAR else score
+
+
+@inline
+def sweep_normal_rates(x: Vector, mixture: Mixture, prior: float, out: OutFloats) -> None:
+    """Write the rates of z-scores."""
+    if mixture.family == FOLDED_NORMAL:  # Either sign is as likely under the null.
+        for i in range(len(x)):
+            z = brought_in(float64(x[i]))
             upper, lower = normal_log_ratio(mixture, z), normal_log_ratio(mixture, -z)
-            values[i] = null_chance(prior + max(upper, lower), 0.5 + 0.5 * decay(abs(upper - lower)))
-    else:
-        for i in range(len(values)):
-            values[i] = null_chance(
-                prior + normal_log_ratio(mixture, min(max(values[i], -FAR), FAR)), 1.0
+            log_odds = at_least(prior + at_least(upper, lower), LEAST)
+            out[i] = null_chance(log_odds, 0.5 + 0.5 * decay(abs(upper - lower)))
+        return
+    for i in range(len(x)):  # GCC vectorises these two loops only while they are apart.
+        out[i] = at_least(prior + normal_log_ratio(mixture, brought_in(float64(x[i]))), LEAST)
+    for i in range(len(x)):
+        out[i] = null_chance(out[i], 1.0)
+
+
+@kernel
+def fill_oracle_rates(x: Vector, scale: Scale, mixture: Mixture, out: OutFloats) -> None:
+    """Write (1 − ε)·f0/f at each of the model's scores. For χ² they may be on any `scale`."""
+    prior = log(mixture.epsilon) - log1p(-mixture.epsilon)
+    for start in range(0, len(x), CHUNK):
+        scores, rates = x[start : start + CHUNK], out[start : start + CHUNK]
+        if mixture.family == CHI_SQUARE:
+            for i in range(len(scores)):
+                key = key_of(scale, float64(scores[i]))
+                score = -key if scale.kind == CHI2 else chi2_isf(tail(scale, key), mixture.spread)
+                ratio = chi2_log_ratio(min(score, FAR), mixture.spread, mixture.shift)
+                rates[i] = null_chance(at_least(prior + ratio, LEAST), 1.0)
+        elif mixture.spread == 1.0:  # The compiler drops the divisions by a σ that it knows.
+            sweep_normal_rates(
+                scores, Mixture(mixture.family, mixture.epsilon, mixture.shift, 1.0), prior, rates
             )
+        else:
+            sweep_normal_rates(scores, mixture, prior, rates)

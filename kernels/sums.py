@@ -67,6 +67,12 @@ def fill_equal_blocks(z: Vector, rows: Ints, step: int, length: int, size: int, 
     return missing
 
 
+@inline
+def position(order: Ints, j: int) -> int:
+    """Return the `j`-th position of `order`, or `j` if that is empty."""
+    return order[j] if len(order) else j
+
+
 @kernel
 def fill_blocks(
     z: Vector,
@@ -88,12 +94,14 @@ def fill_blocks(
             at, start, place = rows[row], starts[block], (row * len(starts) + block) * width
             sums = out[place : place + width]
             if width > 1:
+                odd, stop = lengths[block] & 1, start + lengths[block]
+                first = at + position(order, start) * step if odd else at
                 for i in range(width):
-                    sums[i] = 0.0
-                for j in range(start, start + lengths[block]):
-                    first = at + (order[j] if len(order) else j) * step
+                    sums[i] = square(z, first + i) if odd else 0.0
+                for j in range(start + odd, stop, 2):  # Two scores for each load and store of a sum.
+                    first, second = at + position(order, j) * step, at + position(order, j + 1) * step
                     for i in range(width):
-                        sums[i] += square(z, first + i)
+                        sums[i] += square(z, first + i) + square(z, second + i)
             elif len(order):
                 total = 0.0
                 for j in range(start, start + lengths[block]):

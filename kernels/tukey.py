@@ -21,12 +21,13 @@ def fill_tukey(
     out: OutMatrix,
     level: float,
     limit: float,
+    single: bool,
     scale: Scale,
 ) -> int:
     """Write each row's statistic, log p, count and n to a column. Count the invalid scores.
 
-    `limit` is the `critical_key`. `out` starts as zeros, and so does `known`, which remembers the
-    log p of the first counts.
+    `limit` and `single` are for `count_keys`. `out` starts as zeros, and so does `known`, which
+    remembers the log p of the first counts.
     """
     left_out = start = 0
     tile = TILE if len(rows) > 1 and abs(float(rows[1] - rows[0])) < abs(float(step)) else length
@@ -34,9 +35,9 @@ def fill_tukey(
         size = min(tile, length - start)
         for row in range(len(rows)):
             if step == 1:  # The loop vectorises for a step that the compiler knows.
-                count, n = count_keys(x, rows[row] + start, 1, size, scale, limit)
+                count, n = count_keys(x, rows[row] + start, 1, size, scale, limit, single)
             else:
-                count, n = count_keys(x, rows[row] + start * step, step, size, scale, limit)
+                count, n = count_keys(x, rows[row] + start * step, step, size, scale, limit, single)
             out[2, row] += count
             out[3, row] += n
         start += size

@@ -56,8 +56,8 @@ def columns(n):
     return partial(fasthc.block_chi2, z, 5, axis=0), lambda: (z * z).reshape(4, 5, -1).sum(axis=1)
 
 
-def tukey(kind, n=N):
-    x = normal(n) if kind == "z" else two_tails(normal(n))
+def tukey(kind, n=N, dtype=np.float64):
+    x = (normal(n) if kind == "z" else two_tails(normal(n))).astype(dtype)
 
     def plain():
         count = np.count_nonzero((two_tails(x) if kind == "z" else x) <= 0.05)
@@ -90,5 +90,6 @@ CASES = [
     Case("`block_chi2`, 20 × 500, `axis=0`", "`reshape` and `sum`", None, partial(columns, 10**4)),
     Case("`tukey`, 100 p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p", 100)),
     Case("`tukey`, 10⁶ p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p")),
+    Case("the same, float32", "`np.count_nonzero`, unchecked", None, partial(tukey, "p", N, np.float32)),
     Case("`tukey`, 10⁶ z", "`ndtr` and `np.count_nonzero`", None, partial(tukey, "z")),
 ]

@@ -18,6 +18,7 @@ def remembered(check: Callable[..., Plan]) -> Callable[..., Plan]:
     """Cache a function of users' options, which may be of any type."""
     cached = functools.lru_cache(maxsize=256, typed=True)(check)
 
+    @functools.wraps(check)
     def recall(*options: Any) -> Plan:
         try:
             return cached(*options)

@@ -1,5 +1,7 @@
 """From z-scores to the χ² statistics of blocks."""
 
+import functools
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,6 +14,7 @@ from ..kernels.compiler import unchecked
 from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
 from .groups import Indices, check_groups, check_labels, label_range
 from .plans import checked_scale
+from .quick import FEW
 from .scores import (
     FLOATING,
     SMALL,
@@ -27,6 +30,7 @@ from .transforms import check_out
 
 Sums = NDArray[np.float64]
 
+COPIED = 1 << 14  # So few scores are copied into C order sooner than the general path finds them.
 ONE_ROW, IN_PLACE = np.zeros(1, np.int64), np.empty(0, np.int64)
 
 
@@ -60,13 +64,19 @@ def block_chi2(
     >>> block_chi2([1.0, 2.0, 3.0], ["b", "a", "b"])
     array([ 4., 10.])
     """
-    usual = type(blocks) is int and axis == -1 and workers == 1 and out is None and nan_policy == "raise"
-    if usual and is_plain(z) and 0 < blocks <= (length := len(z)):  # A hot loop skips the rest.
+    usual = type(blocks) is type(axis) is int and workers == 1 and out is None and nan_policy == "raise"
+    if usual and axis == -1 and is_plain(z) and 0 < blocks <= (length := len(z)):  # For hot loops.
         sums = np.empty(-(-length // blocks))
         if not unchecked(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
             return sums
+    scores = as_scores(z, "z")
+    if usual and scores.size <= (FEW if scores.flags.c_contiguous else COPIED):
+        fill, arguments, shape = _plan(scores.dtype, scores.shape, axis, blocks)
+        sums = np.empty(shape)
+        if not fill(scores.ravel(), *arguments, sums.ravel()):
+            return sums
     scale = checked_scale("z", None, None, nan_policy)
-    scores, workers = as_scores(z, "z"), check_workers(workers)
+    workers = check_workers(workers)
     sums, missing = _block_sums(along(scores, axis, "z"), blocks, workers)
     if missing:
         check_values(z, scores, scale, nan_policy, "z")
@@ -84,6 +94,26 @@ def block_chi2(
     return out
 
 
+@functools.lru_cache(maxsize=16)
+def _plan(dtype: Any, shape: tuple[int, ...], axis: int, blocks: int) -> Any:
+    """Return the machine code for a C-ordered array, its middle arguments, and the result's shape."""
+    length = along(np.broadcast_to(0.0, shape), axis, "z").shape[-1]
+    size = check_count("blocks", blocks, 1, length)
+    before, after = shape[:axis], shape[axis:][1:]
+    width, result = math.prod(after), (*before, -(-length // size), *after)
+    rows = np.arange(math.prod(before), dtype=np.int64) * (length * width)
+    if width == 1:
+        return unchecked(fill_equal_blocks, FLOATING[dtype]), (rows, 1, length, size), result
+    arguments = rows, width, width, *_runs(length, size), IN_PLACE
+    return unchecked(fill_blocks, FLOATING[dtype]), arguments, result
+
+
+def _runs(length: int, size: int) -> tuple[Indices, Indices]:
+    """Return the starts and the lengths of consecutive blocks."""
+    starts = np.arange(0, length, size, dtype=np.int64)
+    return starts, np.minimum(size, length - starts)
+
+
 def _block_sums(samples: Scores, blocks: Any, workers: int) -> tuple[Sums, int]:
     """Return the sums of squares along the last axis, and 0 unless one is NaN."""
     length = samples.shape[-1]
@@ -91,8 +121,7 @@ def _block_sums(samples: Scores, blocks: Any, workers: int) -> tuple[Sums, int]:
         size = check_count("blocks", blocks, 1, length)
         if _width(samples) == 1:
             return _of_equal_blocks(samples, size, workers)
-        starts = np.arange(0, length, size)
-        return _of_runs(samples, starts, np.minimum(size, length - starts), IN_PLACE, workers)
+        return _of_runs(samples, *_runs(length, size), IN_PLACE, workers)
     if not isinstance(blocks, Mapping):
         blocks = check_labels(blocks, length, "blocks")
         if _width(samples) == 1 and (span := label_range(blocks)):

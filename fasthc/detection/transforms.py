@@ -1,7 +1,8 @@
 """From scores to p-values."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,13 @@ from .._checks import check_memory
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
 from ..kernels.pvalues import fill_pvalues
+from ..kernels.tails import LOGP, P
 from .plans import checked_scale, remembered
 from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
 NO_DF = np.empty(0)
+UFUNCS = {(LOGP, False): np.exp, (P, True): np.log}  # By the kind, and whether log p is wanted.
 
 
 def check_out(out: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -107,7 +110,7 @@ def pvalues(
             check_values(x, scores, scale, nan_policy)  # Before anything is overwritten.
         elif scores.flags.f_contiguous:
             result = result.reshape(scores.shape[::-1]).T
-        if _transform(scores, each_df, result, options, workers) and out is None:
+        if _transform(fill, scores, each_df, result, options, workers) and out is None:
             check_values(x, scores, scale, nan_policy)
     if out is None:
         return result if x is scores and result.ndim else like_input(x, result)
@@ -120,7 +123,24 @@ def pvalues(
 def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
-    return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
+    ufunc = UFUNCS.get((scale.kind, bool(log)))
+    if ufunc is None or not _has_avx512():
+        return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
+
+    @np.errstate(all="ignore")
+    def fill(x: Scores, _: Any, out: NDArray[np.float64]) -> int:
+        ufunc(x, out, dtype=np.float64)
+        log_p = out if log else x
+        return not log_p[log_p.argmax()] <= 0  # NaN counts as the largest.
+
+    return fill, scale, ()
+
+
+@functools.cache
+def _has_avx512() -> bool:
+    """Tell whether NumPy's exp and log beat the kernels'. Without it they take three times as long."""
+    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    return not {"AVX512_SKX", "X86_V4"}.isdisjoint(simd.get("found", ()))
 
 
 def _flat_df(df: Scores | None) -> NDArray[np.float64]:
@@ -128,9 +148,14 @@ def _flat_df(df: Scores | None) -> NDArray[np.float64]:
 
 
 def _transform(
-    scores: Scores, df: Scores | None, out: NDArray[np.float64], options: tuple[Any, ...], workers: int
+    fill: Callable[..., int],
+    scores: Scores,
+    df: Scores | None,
+    out: NDArray[np.float64],
+    options: tuple[Any, ...],
+    workers: int,
 ) -> int:
-    """Fill `out` piece by piece, whatever the layouts, and return how many results are NaN."""
+    """Fill `out` piece by piece, whatever the layouts, and return 0 unless a score is NaN or invalid."""
     if np.may_share_memory(scores, out) and scores.__array_interface__ != out.__array_interface__:
         scores = scores.copy()  # One piece's results would overwrite the scores of another.
     if df is not None and np.may_share_memory(df, out):
@@ -143,7 +168,7 @@ def _transform(
         own = _flat_df(None if df is None else df[piece])
         direct = target.flags.carray and not np.may_share_memory(source, target)
         result = target if direct else np.empty(target.shape)
-        missing = fill_pvalues(source, own, result.reshape(-1), *options)
+        missing = fill(source, own, result.reshape(-1), *options)
         if not direct:
             target[...] = result
         return missing

@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from .._checks import check_level
 from ..kernels.compiler import unchecked
+from ..kernels.tails import P
 from ..kernels.tukey import fill_tukey
 from .plans import checked_scale, critical_key, remembered
-from .scores import FLOATING, along, as_scores, check_values, is_plain, rows_of, unmasked_nan
-from .sums import ONE_ROW
+from .scores import FLOATING, along, as_scores, check_values, rows_of, unmasked_nan
+from .sums import COPIED, ONE_ROW
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,13 @@ def tukey(
     """
     scores = as_scores(x)
     fill, scale, options = _plan(scores.dtype, level, kind, alternative, df, nan_policy)
-    if axis == -1 and is_plain(scores):
-        flat, rows, step, length, single = scores, ONE_ROW, 1, len(scores), True
+    if axis == -1 and scores.ndim == 1 and (len(scores) <= COPIED or scores.flags.c_contiguous):
+        flat, rows, step, length, single = scores.ravel(), ONE_ROW, 1, len(scores), True
     else:
-        flat, rows, step, length = rows_of(along(scores, axis))
+        if scores.size <= COPIED:
+            flat, (rows, step, length) = scores.ravel(), _locate(scores.shape, axis)
+        else:
+            flat, rows, step, length = rows_of(along(scores, axis))
         single = rows.ndim == 0
     known, out = np.zeros(min(length + 1, 16 * rows.size)), np.zeros((4, rows.size))
     if fill(flat, rows.ravel(), step, length, known, out, *options):
@@ -71,7 +75,18 @@ def tukey(
 
 
 @remembered
+def _locate(shape: tuple[int, ...], axis: Any) -> Any:
+    """Return the starts, the step and the length of the samples of a C-ordered array."""
+    places = along(np.arange(math.prod(shape), dtype=np.int64).reshape(shape), axis)
+    return places[..., 0].copy(), places.strides[-1] // places.itemsize, places.shape[-1]
+
+
+@remembered
 def _plan(dtype: Any, level: Any, *described: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     level, scale = check_level(level), checked_scale(*described)
-    return unchecked(fill_tukey, FLOATING[dtype]), scale, (level, critical_key(scale, level), scale)
+    limit, single = critical_key(scale, level), scale.kind == P and dtype == np.float32
+    if single:  # Round the limit down, which changes no count.
+        nearest = np.float32(limit)
+        limit = float(np.nextafter(nearest, np.float32(0)) if float(nearest) > limit else nearest)
+    return unchecked(fill_tukey, FLOATING[dtype]), scale, (level, limit, single, scale)

@@ -53,7 +53,7 @@ class Family(NamedTuple):
 
 
 def _count(flat: Scores, scale: Scale, limit: float) -> tuple[int, int]:
-    return unchecked(count_all_keys, FLOATING[flat.dtype])(flat, limit, scale)
+    return unchecked(count_all_keys, FLOATING[flat.dtype])(flat, limit, scale, False)
 
 
 def check_family(x: Any, scale: Scale, nan_policy: str) -> Family:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..detection.plans import remembered
+from ..detection.scores import FLOATING
 from ..kernels.compiler import unchecked
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture
 from ..kernels.oracle_rates import fill_oracle_rates
@@ -17,14 +18,11 @@ from .family import Family
 def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
     """Return (1 − ε)·f0/f at each of the model's scores, or of their p-values."""
     mixture = _check_model(model, family.scale)
-    if mixture.family == CHI_SQUARE:
-        values = family.keys()
-    elif family.scale.kind == Z:
-        values = family.scores.astype(np.float64)
-    else:
-        values = _normal_scores(family, 0.5 if mixture.family == FOLDED_NORMAL else 1.0)
-    unchecked(fill_oracle_rates, "float64")(values, family.scale, mixture)
-    return values
+    scores, rates = family.scores, np.empty(len(family.scores))
+    if mixture.family != CHI_SQUARE and family.scale.kind != Z:
+        scores = _normal_scores(family, 0.5 if mixture.family == FOLDED_NORMAL else 1.0)
+    unchecked(fill_oracle_rates, FLOATING[scores.dtype])(scores, family.scale, mixture, rates)
+    return rates
 
 
 @remembered

@@ -114,18 +114,27 @@ def select(
         raise ValueError(f"n_tests applies to a method or 'bh', not to rule {rule!r}")
     if checked.alpha0 is None:
         return _select_in_family(check_family(x, scale, nan_policy), checked, model, n_tests)
-    cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy)
     scores = as_scores(x)
-    mask, count = _up_to(scores.ravel(), scale, cut)
+    flat = scores.ravel()
+    cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy, flat)
+    mask, count = _up_to(flat, scale, cut)
     return Selection(mask.reshape(scores.shape), cut * scale.sign, count)
 
 
 def method_cut(
-    x: Any, rule: Rule, kind: str, alternative: Any, df: Any, n_tests: Any, nan_policy: str
+    x: Any,
+    rule: Rule,
+    kind: str,
+    alternative: Any,
+    df: Any,
+    n_tests: Any,
+    nan_policy: str,
+    flat: Scores | None = None,
 ) -> float:
-    """Return the key at which a method's objective is largest."""
+    """Return the key at which a method's objective is largest. `flat` is `x` as a vector of scores."""
     if n_tests is None:
-        found = quick_maximum(x, False, rule.name, rule.alpha0, kind, alternative, df, nan_policy)
+        vector = x if flat is None else flat
+        found = quick_maximum(vector, False, rule.name, rule.alpha0, kind, alternative, df, nan_policy)
         if found is not None:
             return found[2]
     methods, scale = [check_method(rule.name, rule.alpha0)], check_scale(kind, alternative, df)

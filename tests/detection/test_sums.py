@@ -34,9 +34,9 @@ def test_axes_and_layouts(shape, axis):
     for blocks, labels in [(2, places // 2), *zip(forms, forms, strict=True)]:
         expected = by_label(z, labels, axis)
         for name, same in {"plain": z, **awkward.layouts(z)}.items():
-            assert_allclose(
-                block_chi2(same, blocks, axis=axis, workers=2), expected, 1e-14, err_msg=name
-            )
+            for workers in (1, 2):
+                found = block_chi2(same, blocks, axis=axis, workers=workers)
+                assert_allclose(found, expected, 1e-14, err_msg=name)
         out = np.empty(expected.shape, order="F")
         assert block_chi2(z, blocks, axis=axis, out=out) is out
         assert_allclose(out, expected, rtol=1e-14)

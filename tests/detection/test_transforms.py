@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasthc import pvalues
+from fasthc.detection import transforms
 from fasthc.detection.transforms import TASK
 
 OPTIONS = [
@@ -150,6 +151,9 @@ def test_masked_values_stay_masked_and_unchecked():
         ([1.0], {"kind": "z", "workers": 0}, "workers = 0 is outside"),
         ([1.0], {"kind": "t"}, "needs df"),
         ([1.0], {"kind": "t", "df": 0}, "df = 0 is outside"),
+        ([1.0], {"kind": "chi2", "df": 1e-300}, r"df = 1e-300 is outside \[0.001, "),
+        ([1.0], {"kind": "t", "df": 5e-324}, r"df = 5e-324 is outside \[0.001, "),
+        ([1.0, 2.0], {"kind": "chi2", "df": [3, 9e-4]}, r"df\[1\] = 0.0009"),
         ([1.0], {"kind": "chi2", "df": np.inf}, "df = inf is outside"),
         ([1.0], {"kind": "z", "df": 3}, "df = 3 applies to kind 't' or 'chi2'"),
         ([1.0], {"kind": "z", "df": [3]}, "applies to kind 't' or 'chi2'"),
@@ -171,6 +175,21 @@ def test_bad_input(x, options, message):
 def test_a_masked_array_that_hides_nothing_gives_a_masked_array(n):
     found = pvalues(np.ma.zeros(n), kind="z")
     assert found.filled(7.0).tolist() == [1.0] * n
+
+
+@pytest.mark.parametrize("avx512", [False, True])
+@pytest.mark.parametrize("n", [3, TASK + 1])
+def test_numpy_and_the_kernels_convert_logarithms_alike(avx512, n, monkeypatch):
+    monkeypatch.setattr(transforms, "_has_avx512", lambda: avx512)
+    monkeypatch.setattr(transforms, "_plan", transforms._plan.__wrapped__)
+    log_p = np.resize(np.float32([-np.inf, -0.3, -700]), n)
+    p = np.exp(log_p.astype(float))
+    assert_allclose(pvalues(log_p, kind="logp"), p, rtol=1e-15)
+    assert_allclose(pvalues(p, kind="p", log=True), log_p, rtol=1e-15)
+    for x, kind, bad in (log_p, "logp", [1e-30, 1e30]), (p, "p", [-5e-324, np.nextafter(1, 2)]):
+        for x[-1] in (*bad, np.nan):
+            with pytest.raises(ValueError, match=rf"x\[{n - 1}\] = "):
+                pvalues(x, kind=kind, log=kind == "p")
 
 
 def test_a_result_too_large_for_memory():

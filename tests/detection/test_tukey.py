@@ -45,6 +45,16 @@ def test_a_pvalue_at_the_level_is_significant():
     assert tukey([0.0, -1e-6], 0.5, kind="z", alternative="greater").count == 1
 
 
+@pytest.mark.parametrize("level", [0.05, 0.01, 0.5, 1e-44, 1e-50, 1 - 1e-9])
+def test_float32_is_compared_with_the_unrounded_level(level):
+    nearest = np.float32(level)
+    p = np.tile([np.nextafter(nearest, np.float32(side)) for side in (0, level, 1)], 50)
+    assert tukey(p, level).count == np.sum(p.astype(float) <= level)
+    for p[77] in (-1e-45, 1.0000001, np.nan):
+        with pytest.raises(ValueError, match=r"x\[77\]"):
+            tukey(p, level)
+
+
 def test_the_ends_of_the_valid_pvalues():
     assert tukey([-0.0, 0.0, 1.0]).count == 2
     for bad in (-5e-324, np.nextafter(1, 2), np.inf, -np.inf, np.nan, -np.nan):
