@@ -22,7 +22,7 @@ def stirling_error(x: float) -> float:
 def deviance(count: float, mean: float, excess: float) -> float:
     """Return count·log(count/mean) − excess, where excess = count − mean, without cancellation.
 
-    The count is 0, or its ratio to the mean is a normal double.
+    The ratio of the count to the mean must be a normal double.
     """
     v = excess / (count + mean)
     if abs(v) > 0.1:
@@ -43,7 +43,8 @@ def plain_divergence(a: float, b: float, p: float) -> float:
     """Return `divergence` for p well inside (0, 1). A loop around it vectorises."""
     n = a + b
     excess = a - n * p
-    return deviance(a, n * p, excess) + deviance(b, n * (1.0 - p), -excess)
+    failures = deviance(b, n * (1.0 - p), -excess) if b > 0.0 else n * (1.0 - p)
+    return deviance(a, n * p, excess) + failures
 
 
 def divergence(a: float, b: float, p: float) -> float:

@@ -10,9 +10,9 @@ from .search import Counts, ordered
 from .tails import P, Scale, key_limits, key_of
 
 CHUNK = 256  # Keys handled at a time: they stay in the first-level cache.
-LANES = CHUNK // 2
+HALF = CHUNK // 2  # Words that hold a chunk's hints.
 SPAN = 64 * CHUNK  # Scores placed before they are counted. Memory is slow to read in shorter bursts.
-NO_HINT = 0x7FFF
+NO_HINT = 0x7FFF  # Pads a chunk that is not full. Each half of a word keeps its top bit clear.
 BEYOND = 0x7FF8 << 48  # The bits of a NaN, which are greater than those of any key.
 
 
@@ -30,7 +30,9 @@ class Tallies(NamedTuple):
     places: Counts  # Scratch for a SPAN.
     below: Counts  # How many keys lie below each bucket.
     cursors: Counts  # Scratch for each bucket.
-    hints: Counts  # Roughly the bucket of each score. If those do not fit, the least of each CHUNK.
+    hints: (
+        Counts  # If `holds_row`, the top 15 bits of each score's bucket; else each chunk's least bucket.
+    )
 
 
 @inline
@@ -128,18 +130,21 @@ def place_part(x: Vector, part: Row, scale: Scale, grid: Grid, keys: OutFloats, 
 
 @inline
 def hint_shift(grid: Grid) -> int:
-    """Return how many bits a bucket's number loses to become a hint, which is below NO_HINT."""
+    """Return how many bits a bucket's number loses to become a hint, which is below NO_HINT.
+
+    The margin keeps a grid just short of a power of two from reaching that.
+    """
     return max(bit_length(grid.size + (grid.size >> 14)) - 15, 0)
 
 
 @inline
 def write_hints(places: Counts, size: int, grid: Grid, hints: Counts) -> None:
-    """Note roughly where a chunk's `size` scores went. Word i holds scores i and LANES + i."""
+    """Note roughly where a chunk's `size` scores went. Word i holds scores i and HALF + i."""
     shift, padding = int32(hint_shift(grid)), places[size:CHUNK]
     for i in range(len(padding)):
         padding[i] = NO_HINT << shift
-    for i in range(LANES):
-        hints[i] = shift_down(places[i], shift) | int32(shift_down(places[LANES + i], shift) << 16)
+    for i in range(HALF):
+        hints[i] = shift_down(places[i], shift) | int32(shift_down(places[HALF + i], shift) << 16)
 
 
 @inline
@@ -233,9 +238,8 @@ def extent(
     for offset in range(0, row.length, CHUNK):
         size = load(x, row, offset, scale, keys)
         for i in range(size):  # In one loop with the minima, this would become a branch.
-            inside = uint32(code_of(grid.direction, grid.offset, keys[i]) - int32(first)) <= uint32(
-                last - first
-            )
+            code = code_of(grid.direction, grid.offset, keys[i])
+            inside = uint32(code - int32(first)) <= uint32(last - first)
             keys[i] = keys[i] + 0.0 if inside else bits_to_float(BEYOND)
         for i in range(size):
             bits = ordered(float_to_bits(keys[i]))

@@ -4,23 +4,11 @@ from math import nan
 
 from numpy import int32, uint64
 
-from .beta import plain_divergence
 from .buckets import Row, as_keys, in_order, key_at
 from .compiler import Ints, OutFloats, Vector, inline, kernel
-from .methods import (
-    BERK_JONES,
-    CSCSHM1,
-    CSCSHM2,
-    HC,
-    HC2008,
-    KS,
-    Method,
-    fill_ceilings,
-    is_plain,
-    standardised,
-)
+from .methods import Method, fill_objectives
 from .packed import HUGE, unpack_statistic
-from .search import Search, fill_p, new_search, skipped, value_at
+from .search import Search, fill_p, new_search, skipped
 from .tails import Scale, key_limits
 
 PIECE = 256
@@ -28,23 +16,13 @@ SPARE = 3 * PIECE
 
 
 def fill_piece(search: Search, ranks: OutFloats, p: OutFloats, out: OutFloats) -> None:
-    """Write the objective at these ranks and p-values: by loops that vectorise, and then the rest."""
-    swept = search.formula in (HC, HC2008, CSCSHM1, CSCSHM2, KS, BERK_JONES)
-    if search.formula == CSCSHM2:
-        for i in range(len(p)):
-            out[i] = standardised(CSCSHM2, ranks[i], search.n, p[i])
-    elif search.formula == BERK_JONES:
-        for i in range(len(p)):
-            kl = plain_divergence(ranks[i], search.n - ranks[i], p[i])
-            out[i] = kl if ranks[i] > search.n * p[i] else 0.0
-    elif swept:  # Each is its own ceiling.
-        fill_ceilings(search.formula, ranks, search.n, p, out)
-    left = 0
+    """Write the objective at these ranks and p-values as plain doubles, and NaN where it is skipped."""
+    fill_objectives(search.formula, ranks, search.n, p, out)
+    huge = 0
     for i in range(len(p)):
-        left += not (swept & is_plain(p[i]) & (out[i] <= HUGE))
-    for i in range(len(p) if left else 0):
-        if not (swept and is_plain(p[i]) and out[i] <= HUGE):
-            out[i] = unpack_statistic(value_at(search, int(ranks[i]), p[i]))
+        huge += out[i] > HUGE
+    for i in range(len(p) if huge else 0):
+        out[i] = unpack_statistic(out[i])
     for i in range(len(p) if search.cut > 0.0 else 0):
         out[i] = nan if skipped(search, int(int32(ranks[i])), p[i]) else out[i]
 

@@ -10,7 +10,7 @@ from numpy import int32, uint32, uint64
 
 from .buckets import (
     CHUNK,
-    LANES,
+    HALF,
     Row,
     Tallies,
     as_keys,
@@ -28,7 +28,7 @@ from .grid import Grid, bit_length
 from .search import Counts
 from .tails import Scale
 
-BLOCK = 16 * CHUNK  # Bit 16·h + c of mask i stands for its score CHUNK·c + LANES·h + i.
+BLOCK = 16 * CHUNK  # Bit 16·h + c of mask i stands for its score CHUNK·c + HALF·h + i.
 BOTH = 0x10001  # Times a number, it gives that number in both halves of a word.
 
 
@@ -53,11 +53,11 @@ def within(pair: int32, first: int, last: int) -> int32:
 
 def mark(hints: Counts, w: Windows, shift: int, masks: Counts) -> None:
     """Mark the scores of a block whose hints lie in a window."""
-    for i in range(LANES):
+    for i in range(HALF):
         masks[i] = 0
-    for end in range(len(hints), 0, -LANES):
-        pairs = hints[end - LANES :]
-        for i in range(LANES):
+    for end in range(len(hints), 0, -HALF):
+        pairs = hints[end - HALF :]
+        for i in range(HALF):
             pair = pairs[i]
             inside = within(pair, w.first0 >> shift, w.last0 >> shift)
             inside |= within(pair, w.first1 >> shift, w.last1 >> shift)
@@ -67,15 +67,21 @@ def mark(hints: Counts, w: Windows, shift: int, masks: Counts) -> None:
 
 @inline
 def bit_for(line: int) -> int32:
-    """Return the bit of the masks that stands for a block's scores from LANES·`line` on."""
+    """Return the bit of the masks that stands for a block's scores from HALF·`line` on."""
     return int32(1 << (16 * (line & 1) + (line >> 1)))
+
+
+@inline
+def line_for(bit: int) -> int:
+    """Return the line that has bit number `bit`."""
+    return 2 * (bit & 15) + (bit >> 4)
 
 
 def pick(x: Vector, block: Row, scale: Scale, ints: Counts, out: OutFloats) -> int:
     """Copy the marked keys, and return their number. `ints` holds the masks, and as much scratch."""
-    masks, lanes = ints[:LANES], ints[LANES : 2 * LANES]
+    masks, lanes = ints[:HALF], ints[HALF : 2 * HALF]
     count = pending = 0
-    for i in range(LANES):
+    for i in range(HALF):
         lanes[uint64(pending)] = i
         pending += masks[i] != 0
     while pending:
@@ -84,9 +90,7 @@ def pick(x: Vector, block: Row, scale: Scale, ints: Counts, out: OutFloats) -> i
             lane = uint32(lanes[i])
             mask = int(uint32(masks[lane]))
             top = bit_length(mask) - 1
-            out[uint64(count + i)] = key_at(
-                x, block, scale, CHUNK * (top & 15) + LANES * (top >> 4) + int(lane)
-            )
+            out[uint64(count + i)] = key_at(x, block, scale, HALF * line_for(top) + int(lane))
             masks[lane] = int32(mask ^ (1 << top))
             lanes[uint64(pending)] = lane
             pending += mask != 1 << top

@@ -28,9 +28,8 @@ class Grid(NamedTuple):
 @inline
 def code_of(direction: float, offset: float, key: float) -> int32:
     """Return 32 bits that rise with the key. Each step is cast back, to keep vector lanes narrow."""
-    top = int32(
-        uint64(float_to_bits(direction * key + offset)) >> uint64(32)
-    )  # AVX2 has no signed shift.
+    bits = uint64(float_to_bits(direction * key + offset))  # AVX2 cannot shift signed 64-bit lanes.
+    top = int32(bits >> uint64(32))
     return int32(top ^ int32(-1 if direction < 0.0 else 0))
 
 

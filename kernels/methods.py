@@ -7,7 +7,7 @@ evaluates objectives between the integers.
 from math import exp, inf, log, pi, sqrt
 from typing import NamedTuple
 
-from .beta import divergence, excess_over, log_beta_cdf
+from .beta import divergence, excess_over, log_beta_cdf, plain_divergence
 from .compiler import OutFloats, inline
 from .elementary import decay, logarithm
 from .packed import (
@@ -181,6 +181,20 @@ def fill_ceilings(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: O
     for i in range(len(p) if left else 0):
         if not (swept and is_plain(p[i])):
             out[i] = ceiling(formula, ranks[i], n, p[i])
+
+
+def fill_objectives(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: OutFloats) -> None:
+    """Write objectives for many ranks: by a loop that vectorises, if the formula has one."""
+    if formula in (HC, HC2008, CSCSHM1, KS):  # Each is its own ceiling.
+        fill_ceilings(formula, ranks, n, p, out)
+        return
+    for i in range(len(p) if formula == CSCSHM2 else 0):
+        out[i] = standardised(CSCSHM2, ranks[i], n, p[i])
+    for i in range(len(p) if formula == BERK_JONES else 0):
+        out[i] = plain_divergence(ranks[i], n - ranks[i], p[i]) if ranks[i] > n * p[i] else 0.0
+    for i in range(len(p)):
+        if not (formula in (CSCSHM2, BERK_JONES) and is_plain(p[i])):
+            out[i] = objective(formula, ranks[i], n, p[i])
 
 
 @inline

@@ -79,7 +79,8 @@ def tally_sizes(length: int) -> tuple[int, int, int]:
 def tallies_in(ints: Counts, length: int) -> Tallies:
     """Share out scratch for a row. The hints take all that is left."""
     span, buckets, _ = tally_sizes(length)
-    return Tallies(ints, ints[span:], ints[span + buckets :], ints[span + 2 * buckets :])
+    below, cursors = ints[span:][:buckets], ints[span + buckets :][:buckets]
+    return Tallies(ints[:span], below, cursors, ints[span + 2 * buckets :])
 
 
 def scratch_sizes(length: int) -> tuple[int, int]:
@@ -152,7 +153,7 @@ def maximum(
 ) -> tuple[Best, int]:
     """Return the maximum over unsorted scores, and how many are not NaN (or a negative status).
 
-    One pass counts the scores into buckets, and a second gathers the few buckets that may win. If
+    One pass counts the scores into buckets, and the few buckets that may win are gathered. If
     those hold too many, their range is counted again in finer buckets.
     """
     if row.length <= SHORT:

@@ -4,7 +4,7 @@ from math import inf, nan, sqrt
 
 from numpy import int32, uint64
 
-from .buckets import CHUNK, LANES, Row, load, tally
+from .buckets import CHUNK, HALF, Row, load, tally
 from .compiler import Floats, OutFloats, kernel
 from .gathering import BLOCK, bit_for, pick
 from .methods import Method
@@ -28,10 +28,10 @@ def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
     if limit < SPARSE:
         for start in range(0, len(p), BLOCK):
             block = p[start : start + BLOCK]
-            for i in range(LANES):
+            for i in range(HALF):
                 ints[i] = 0
-            for line in range((len(block) + LANES - 1) // LANES):
-                values, bit = block[LANES * line :][:LANES], bit_for(line)
+            for line in range((len(block) + HALF - 1) // HALF):
+                values, bit = block[HALF * line :][:HALF], bit_for(line)
                 for i in range(len(values)):
                     ints[i] |= bit if values[i] <= limit else int32(0)
             count += pick(block, Row(0, 1, len(block)), Scale(P, 1.0, False, 0.0), ints, out[count:])

@@ -12,7 +12,7 @@ from ..laws.null import has_exact_law, log_pvalues
 from .maxima import Maxima, find_maxima
 from .quick import quick_maximum
 from .result import Detection, detection
-from .scores import along, as_scores, check_scale
+from .scores import along, as_array, as_scores, check_scale
 from .statistic import Alpha0, Methods, unpack, unpacked
 
 REPLICATES = 9_999  # Where a method has no exact law.
@@ -70,7 +70,7 @@ def detect(
     pairs, scale = pair_methods(method, alpha0), check_scale(kind, alternative, df)
     methods = [check_method(*pair) for pair in pairs]
     draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
-    x = x if isinstance(x, np.ndarray) else as_scores(x)
+    x = x if isinstance(x, np.ndarray) else as_array(x)
     if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
         if found is not None:

@@ -14,14 +14,14 @@ from ..kernels.tails import Scale
 from .maxima import check_n_tests, find_maxima
 from .plans import checked_scale, remembered
 from .quick import NO_COUNTS, quick_curves
-from .scores import FLOATING, Scores, along, as_scores, back_along, sorted_keys, unmasked_nan
+from .scores import FLOATING, Scores, along, as_array, as_scores, back_along, sorted_keys, unmasked_nan
 from .statistic import Alpha0, Methods, check_methods
 
 BATCH = 1 << 16  # Scores sorted at a time: they stay in the cache.
 
 
 @remembered
-def _plan(method: Any, alpha0: Any, *options: Any) -> tuple[list[Method], Scale]:
+def _checked(method: Any, alpha0: Any, *options: Any) -> tuple[list[Method], Scale]:
     return check_methods(method, alpha0), checked_scale(*options)
 
 
@@ -49,14 +49,14 @@ def objective(
     >>> objective([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]).round(2)
     array([1.53, 2.7 , 2.25, 2.92])
     """
-    x = x if isinstance(x, np.ndarray) else as_scores(x)
+    x = x if isinstance(x, np.ndarray) else as_array(x)
     if n_tests is None and workers == 1:
         curves = quick_curves(
             x, axis, bool(presorted), method, alpha0, kind, alternative, df, nan_policy
         )
         if curves is not None:
             return curves
-    methods, scale = _plan(method, alpha0, kind, alternative, df, nan_policy)
+    methods, scale = _checked(method, alpha0, kind, alternative, df, nan_policy)
     scores, workers = as_scores(x), check_workers(workers)
     samples, tests = along(scores, axis), check_n_tests(n_tests, 0)
     check_memory("the objective", 8.0 * samples.size * len(methods))

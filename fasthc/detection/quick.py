@@ -98,7 +98,7 @@ def quick_statistics(
     """Return the statistics of an array's samples. `options` run from the kind to the NaN policy."""
     if (samples := _few_samples(x, axis)) is None:
         return None
-    shape, length = samples.shape[:-1], samples.shape[-1]
+    shape, length, nan_policy = samples.shape[:-1], samples.shape[-1], options[-1]
     columns = len(shape) == 1 and samples.flags.f_contiguous
     flat, each = samples.ravel("F" if columns else "C"), []
     layout = _layout(len(flat) // length, length, columns)
@@ -111,9 +111,9 @@ def quick_statistics(
         room = scratch.floats, scratch.ints, scratch.tiles[flat.itemsize]
         fewest, top = code(flat, *layout, checked, scale, order, *room, out)
         give_back(scratch)
-        if options[-1] == "propagate" and 0 <= fewest < length > 1:
+        if nan_policy == "propagate" and 0 <= fewest < length > 1:
             out[::4][out[3::4] < length], fewest = np.nan, length
-        if top > HUGE or not _suffices(fewest, length, options[-1], order.n_tests):
+        if top > HUGE or not _suffices(fewest, length, nan_policy, order.n_tests):
             return None
         each.append(out[::4].reshape(shape))
     return each[0].copy() if isinstance(method, str) else np.array(each)
@@ -127,7 +127,7 @@ def quick_curves(x: Any, axis: Any, presorted: bool, *options: Any) -> NDArray[n
         fill, method, scale, _ = _plan(samples.dtype, fill_curves, *options)
     except TypeError:
         return None
-    if options[-1] != "raise" and np.isnan(samples.min()):
+    if "omit" in options and np.isnan(samples.min()):  # Sorting would be slow, and in vain.
         return None
     width = _last_rank(method, length)
     keys = samples.ravel() if presorted else sorted_keys(samples, scale, width)

@@ -95,11 +95,19 @@ def as_scores(x: Any, name: str = "x") -> Scores:
     return array
 
 
+def as_array(x: Any) -> Scores:
+    """Convert a list or a table once, for code that reads it twice. A mask stays a mask."""
+    scores, mask = as_scores(x), mask_of(x)
+    return scores if mask is None else np.ma.array(scores, mask=mask)
+
+
 def mask_of(x: Any) -> NDArray[np.bool_] | None:
-    """Return the mask of a masked array, or of a list of them, if it hides something."""
-    if isinstance(x, (list, tuple)) and x and isinstance(x[0], np.ndarray):
-        hides = any(mask_of(row) is not None for row in x)
-        return np.array([np.ma.getmaskarray(row) for row in x]) if hides else None
+    """Return the mask of a masked array, or of lists of them, if it hides something."""
+    if isinstance(x, (list, tuple)) and x and isinstance(x[0], (np.ndarray, list, tuple)):
+        masks = [mask_of(row) for row in x]
+        if not (hiding := [mask for mask in masks if mask is not None]):
+            return None
+        return np.array([np.zeros_like(hiding[0]) if mask is None else mask for mask in masks])
     subclass = isinstance(x, np.ndarray) and type(x) is not np.ndarray  # Spares importing numpy.ma.
     return np.ma.getmaskarray(x) if subclass and np.ma.is_masked(x) else None
 
@@ -187,7 +195,7 @@ def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
 
 def back_along(array: NDArray[Any], axis: Any, ndim: int) -> NDArray[Any]:
     """Undo `along` on the last `ndim` axes."""
-    for position in range(-1, 0 if axis is None else axis % ndim - ndim, -1):
+    for position in range(-1, 0 if axis is None else int(axis) % ndim - ndim, -1):
         array = array.swapaxes(position, position - 1)
     return array
 

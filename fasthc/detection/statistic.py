@@ -13,7 +13,7 @@ from ..kernels.packed import HUGE, unpack_statistic
 from ..kernels.scan import Order
 from .maxima import check_n_tests, find_maxima
 from .quick import quick_maximum, quick_statistics
-from .scores import as_scores, check_scale
+from .scores import as_array, check_scale
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
@@ -105,7 +105,7 @@ def statistic(
     >>> round(statistic([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]), 3)
     2.918
     """
-    x = x if isinstance(x, np.ndarray) else as_scores(x)
+    x = x if isinstance(x, np.ndarray) else as_array(x)
     if groups is None and (workers == 1 or check_workers(workers)):
         tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)
         if axis == -1:

@@ -132,3 +132,12 @@ def test_short_samples_of_a_large_array_in_any_layout(n):
     for name, same in awkward.layouts(p).items():
         for presorted in (False, True):
             assert_array_equal(statistic(same, presorted=presorted), statistic(p), name)
+
+
+@pytest.mark.parametrize("nan_policy", ["raise", "propagate"])
+def test_a_list_of_masked_arrays_keeps_its_masks(nan_policy):
+    row, kept = np.ma.array([0.1, 0.2, 0.3, 0.9, 0.5], mask=[0, 1, 0, 0, 0]), [0.1, 0.3, 0.9, 0.5]
+    assert_array_equal(statistic([row, row], nan_policy=nan_policy), statistic([kept, kept]))
+    assert statistic([[row.data], [row]], nan_policy=nan_policy)[1, 0] == statistic(kept)
+    assert_array_equal(objective([row, row], nan_policy=nan_policy), objective([kept, kept]))
+    assert_array_equal(detect([row, row], nan_policy=nan_policy).pvalue, detect([kept, kept]).pvalue)

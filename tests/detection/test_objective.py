@@ -78,3 +78,12 @@ def test_exact_berk_jones_of_few_values_against_fractions(n, p):
     expected = [-log1p(t - 1) if t > 0.5 else log(t.denominator) - log(t.numerator) for t in tails]
     found = objective(np.full(n, p), "exact_berk_jones", alpha0=1)
     assert_allclose(found, expected, rtol=1e-11, atol=1e-300)
+
+
+def test_an_axis_may_be_any_kind_of_integer():
+    assert objective(np.full((4, 6), 0.3), axis=np.uint8(0)).shape == (2, 6)
+
+
+def test_berk_jones_keeps_its_digits_at_the_last_rank():
+    found = objective(np.full(1000, 1 - 1e-15), "berk_jones", alpha0=1)[-1]
+    assert found == pytest.approx(-1000 * log(1 - 1e-15), rel=1e-12, abs=0)
