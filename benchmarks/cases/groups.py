@@ -47,12 +47,20 @@ def overlapping():
     ]
 
 
-def curve(n, kind):
+def few_sets():
     rng = np.random.default_rng(0)
-    x = rng.random(n) if kind == "p" else rng.standard_normal(n)
+    p, labels = rng.random(150), rng.integers(3, size=150)
+    return partial(fasthc.statistic, p, groups=labels), lambda: [
+        plain_statistic(p[labels == label]) for label in np.unique(labels)
+    ]
+
+
+def curve(n, kind, rows=()):
+    rng = np.random.default_rng(0)
+    x = rng.random((*rows, n)) if kind == "p" else rng.standard_normal((*rows, n))
 
     def plain():
-        p = np.sort(x if kind == "p" else 2 * special.ndtr(-np.abs(x)))[: n // 2]
+        p = np.sort(x if kind == "p" else 2 * special.ndtr(-np.abs(x)))[..., : n // 2]
         return np.sqrt(n) * (np.arange(1, n // 2 + 1) / n - p) / np.sqrt(p * (1 - p))
 
     return partial(fasthc.objective, x, kind=kind), plain
@@ -66,9 +74,16 @@ CASES = [
     ),
     Case("the same, labels as text", f"`groupby` and {LOOP}", None, partial(shuffled, True)),
     Case("`statistic`, 20,000 overlapping sets of 20,000 genes", LOOP, 5, overlapping),
+    Case("`statistic`, 3 sets of 50", LOOP, None, few_sets),
     *(
         Case(f"`objective`, {size} {kind}", "sorting, and the formula", None, partial(curve, n, kind))
         for size, n in {"100": 100, "10⁴": 10**4, "10⁶": 10**6}.items()
         for kind in "pz"
+    ),
+    Case(
+        "`objective`, 2,000 rows of 100",
+        "sorting, and the formula",
+        None,
+        partial(curve, 100, "p", [2000]),
     ),
 ]

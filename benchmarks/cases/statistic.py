@@ -48,13 +48,13 @@ def unsorted(n, kind, signal):
     return over(samples(n, kind, signal), *functions)
 
 
-def presorted(n):
-    ours = partial(fasthc.statistic, presorted=True)
-    return over([*map(np.sort, samples(n))], ours, lambda p: sorted_statistic(p[: n // 2], n))
+def presorted(n, alpha0=0.5):
+    ours = partial(fasthc.statistic, presorted=True, alpha0=alpha0)
+    return over([*map(np.sort, samples(n))], ours, lambda p: sorted_statistic(p[: int(alpha0 * n)], n))
 
 
-def rows(count, n, axis=-1):
-    p = np.random.default_rng(0).random((count, n) if axis else (n, count))
+def rows(count, n, axis=-1, dtype=np.float64):
+    p = np.random.default_rng(0).random((count, n) if axis else (n, count), dtype)
     return partial(fasthc.statistic, p, axis=axis), partial(tuned_statistic, p if axis else p.T)
 
 
@@ -87,11 +87,13 @@ CASES = [
         row("{} presorted", n, "`sorted_statistic`", 3, partial(presorted, n))
         for n in (10**4, 10**6, 10**7)
     ),
+    row("{} presorted, α0 = 0.01", 10**6, "`sorted_statistic`", None, partial(presorted, 10**6, 0.01)),
     Case("10⁴ rows of 100", TUNED, 2, partial(rows, 10**4, 100)),
     Case("10⁴ columns of 100", TUNED, None, partial(rows, 10**4, 100, 0)),
     Case("5 rows of 100", TUNED, None, partial(rows, 5, 100)),
     Case("30 rows of 100", TUNED, None, partial(rows, 30, 100)),
     Case("10⁵ rows of 10", TUNED, None, partial(rows, 10**5, 10)),
+    Case("400 rows of 500, float32", TUNED, None, partial(rows, 400, 500, dtype=np.float32)),
     Case("10³ rows of 10³", TUNED, None, partial(rows, 10**3, 10**3)),
     *(
         row(
