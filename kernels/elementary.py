@@ -52,13 +52,19 @@ def polynomial(c: Floats, x: float) -> float:
 
 
 @inline
-def decay(x: float) -> float:
-    """Return e⁻ˣ for x ≥ −600."""
+def split_decay(x: float) -> tuple[float, float]:
+    """Return a rest within ±½·log 2 and a power of 2, such that e⁻ˣ·2⁶⁴ = exp(rest)·power."""
     x = 750.0 if x > 750.0 else x
     rounded = ROUNDER - x * (1.0 / LOG_2)
     octaves = rounded - ROUNDER
     rest = (-x - octaves * LOG_2_HEAD) - octaves * LOG_2_REST
-    power = bits_to_float((float_to_bits(rounded) - ROUNDER_BITS + 1023 + 64) << 52)
+    return rest, bits_to_float((float_to_bits(rounded) - ROUNDER_BITS + 1023 + 64) << 52)
+
+
+@inline
+def decay(x: float) -> float:
+    """Return e⁻ˣ for x ≥ −600."""
+    rest, power = split_decay(x)
     return polynomial(EXP, rest) * power * (1.0 / 2.0**64)  # Two factors reach the subnormal numbers.
 
 

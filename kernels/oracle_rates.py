@@ -5,7 +5,7 @@ from math import copysign, log, log1p
 from numpy import float64
 
 from .compiler import OutFloats, Vector, inline, kernel
-from .elementary import decay
+from .elementary import decay, split_decay
 from .inverse_tails import chi2_isf
 from .mixtures import CHI_SQUARE, FOLDED_NORMAL, Mixture, chi2_log_ratio, normal_log_ratio
 from .pvalues import CHUNK
@@ -17,9 +17,16 @@ LEAST = -600.0  # Of the log odds, for `decay`.
 
 @inline
 def null_chance(log_odds: float, weight: float) -> float:
-    """Return the chance of a null, where the odds of a signal are weight·exp(log_odds)."""
-    against = decay(log_odds)
-    return against / (against + weight)
+    """Return the chance of a null, where the odds of a signal are weight·exp(log_odds).
+
+    Padé's exp(r) = (even + odd)/(even − odd) is shorter than `decay`, and shares the division.
+    """
+    r, power = split_decay(log_odds)
+    s = r * r
+    even = (665280.0 + 75600.0 * s) + (s * s) * (840.0 + s)
+    odd = r * ((332640.0 + 10080.0 * s) + (s * s) * 42.0)
+    against = (even + odd) * power
+    return against / (against + (even - odd) * (weight * 2.0**64))
 
 
 @inline

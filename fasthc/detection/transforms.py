@@ -12,13 +12,12 @@ from .._checks import check_memory
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
 from ..kernels.pvalues import fill_pvalues
-from ..kernels.tails import LOGP, P
+from ..kernels.tails import LOGP
 from .plans import checked_scale, remembered
 from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
 NO_DF = np.empty(0)
-UFUNCS = {(LOGP, False): np.exp, (P, True): np.log}  # By the kind, and whether log p is wanted.
 
 
 def check_out(out: Any, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -123,22 +122,21 @@ def pvalues(
 def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
-    ufunc = UFUNCS.get((scale.kind, bool(log)))
-    if ufunc is None or not _has_avx512():
-        return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
+    if scale.kind == LOGP and not log and _has_avx512():
+        return _exponentiate, scale, ()
+    return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 
-    @np.errstate(all="ignore")
-    def fill(x: Scores, _: Any, out: NDArray[np.float64]) -> int:
-        ufunc(x, out, dtype=np.float64)
-        log_p = out if log else x
-        return not log_p[log_p.argmax()] <= 0  # NaN counts as the largest.
 
-    return fill, scale, ()
+@np.errstate(all="ignore")
+def _exponentiate(log_p: Scores, _: Any, out: NDArray[np.float64]) -> int:
+    """Stand in for `fill_pvalues`."""
+    np.exp(log_p, out, dtype=np.float64)
+    return not log_p[log_p.argmax()] <= 0  # NaN counts as the largest.
 
 
 @functools.cache
 def _has_avx512() -> bool:
-    """Tell whether NumPy's exp and log beat the kernels'. Without it they take three times as long."""
+    """Tell whether NumPy's exp beats the kernels'. Without AVX-512 it takes three times as long."""
     simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
     return not {"AVX512_SKX", "X86_V4"}.isdisjoint(simd.get("found", ()))
 

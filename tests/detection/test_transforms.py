@@ -179,17 +179,14 @@ def test_a_masked_array_that_hides_nothing_gives_a_masked_array(n):
 
 @pytest.mark.parametrize("avx512", [False, True])
 @pytest.mark.parametrize("n", [3, TASK + 1])
-def test_numpy_and_the_kernels_convert_logarithms_alike(avx512, n, monkeypatch):
+def test_numpy_and_the_kernels_exponentiate_alike(avx512, n, monkeypatch):
     monkeypatch.setattr(transforms, "_has_avx512", lambda: avx512)
     monkeypatch.setattr(transforms, "_plan", transforms._plan.__wrapped__)
     log_p = np.resize(np.float32([-np.inf, -0.3, -700]), n)
-    p = np.exp(log_p.astype(float))
-    assert_allclose(pvalues(log_p, kind="logp"), p, rtol=1e-15)
-    assert_allclose(pvalues(p, kind="p", log=True), log_p, rtol=1e-15)
-    for x, kind, bad in (log_p, "logp", [1e-30, 1e30]), (p, "p", [-5e-324, np.nextafter(1, 2)]):
-        for x[-1] in (*bad, np.nan):
-            with pytest.raises(ValueError, match=rf"x\[{n - 1}\] = "):
-                pvalues(x, kind=kind, log=kind == "p")
+    assert_allclose(pvalues(log_p, kind="logp"), np.exp(log_p.astype(float)), rtol=1e-15)
+    for log_p[-1] in (1e-30, 1e30, np.nan):
+        with pytest.raises(ValueError, match=rf"x\[{n - 1}\] = "):
+            pvalues(log_p, kind="logp")
 
 
 def test_a_result_too_large_for_memory():
