@@ -65,15 +65,15 @@ def element(name: str, array: NDArray[Any], flat_index: Any) -> str:
     return f"{name}[{', '.join(map(str, index))}] = {shown}" if index else f"{name} = {shown}"
 
 
-def is_plain(x: Any, vector: bool = True) -> TypeGuard[Scores]:
-    """Tell whether the kernels take `x` as it is: floating, contiguous, aligned and perhaps a vector."""
-    shaped = type(x) is np.ndarray and (x.ndim == 1 or not vector)
-    return shaped and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101
+def is_plain(x: Any) -> TypeGuard[Scores]:
+    """Tell whether `x` is a vector that the kernels take as it is."""
+    vector = type(x) is np.ndarray and x.ndim == 1
+    return vector and x.dtype in FLOATING and x.flags.num & 0x101 == 0x101  # Contiguous and aligned.
 
 
 def as_scores(x: Any, name: str = "x") -> Scores:
     """Return `x` as a float32 or float64 array, not copied if it is one. Masked values become NaN."""
-    if is_plain(x, False) and x.size:
+    if type(x) is np.ndarray and x.dtype in FLOATING and x.flags.aligned and x.size:
         return x
     try:
         array = np.asarray(x)
@@ -86,8 +86,7 @@ def as_scores(x: Any, name: str = "x") -> Scores:
         array = array if isinstance(x, np.ndarray) else np.asarray(x, dtype=object)
         array = _from_objects(array, mask, name)
     dtype = np.float32 if array.dtype.kind == "f" and array.itemsize == 4 else np.float64
-    skewed = not array.flags.aligned or any(stride % array.itemsize for stride in array.strides)
-    if skewed or array.dtype != dtype or mask is not None:
+    if not array.flags.aligned or array.dtype != dtype or mask is not None:
         check_memory(f"a copy of {name}", 8.0 * array.size)
         array = array.astype(dtype)
     if mask is not None:
