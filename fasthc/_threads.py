@@ -50,6 +50,8 @@ class Team(Generic[Result]):
                 self.finished.put(result)
                 if self.stopped:
                     break
+        except Abandoned:
+            pass  # Not an error: it could hide the one, on another rank, that stopped the team.
         except BaseException as error:
             self.stop(error)
 
@@ -67,8 +69,8 @@ class Team(Generic[Result]):
         return True
 
 
-class Abandoned(Exception):
-    """Cuts short a task whose team has stopped. Nobody reads its result."""
+class Abandoned(BaseException):
+    """Cuts short a task whose team has stopped. It must pass a user's ``except Exception``."""
 
 
 def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fasthc._threads import AHEAD, thread_map
+from fasthc._threads import AHEAD, Team, thread_map
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
@@ -63,3 +63,19 @@ def test_an_interrupt_ends_tasks_that_are_long_maps():
 def test_stop_iteration_in_a_task_does_not_pass_for_the_end(workers):
     with pytest.raises(RuntimeError, match="StopIteration"):
         list(thread_map(next, [iter([1]), iter([]), iter([3])], workers))
+
+
+@pytest.mark.parametrize("caught", [(), Exception])
+def test_a_task_cut_short_leaves_neither_a_result_nor_an_error(caught):
+    """A rank stops like this when another fails. It must not hide that error, or store a fallback."""
+    team = Team()
+
+    def task():
+        team.stop()
+        try:
+            yield sum(thread_map(abs, range(3), 1))
+        except caught:
+            yield "a user's fallback"
+
+    team.hire(task())
+    assert team.wait() and team.finished.empty() and team.error is None
