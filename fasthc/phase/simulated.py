@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._checks import DEFAULT_LEVEL
 from ..jobs.driver import Driver
 from ..jobs.seeds import derive_seed
-from ..kernels.methods import Method
+from ..kernels.methods import BERK_JONES, EXACT_BERK_JONES, Method
 from ..laws.null import has_exact_law
 from ..simulation.models import NormalMixture
 from ..simulation.sampler import LIKELIHOOD_RATIO, Sampler
@@ -23,6 +23,9 @@ RUNGS = 65
 MOST_TUNING = 50_000  # Replicates that choose a cell's cut-off. Their counts fit 16 bits.
 MOST_CALIBRATION = 100_000  # Null replicates kept to find quantiles, unless the level needs more.
 TAIL_REPLICATES = 50  # The fewest of them beyond the cut-off of a level.
+# Berk–Jones's last digits vary with the release and the C library. After a resume, a statistic that ties
+# with a stored quantile must still fall short of the cut-off.
+MARGINS = {BERK_JONES: 1e-10, EXACT_BERK_JONES: 1e-10}
 STAGES = ("calibration", "null", "tuning", "cells", "oracle")  # Each has a random stream of its own.
 
 
@@ -75,9 +78,8 @@ def _ladders(
         shape = (max(fewest, min(replicates, MOST_CALIBRATION)), len(unknown))
         samples = driver.rows("calibration", lambda *span: first(0, *span).T, shape)
         for m, sample in zip(unknown, samples.T, strict=True):
-            cutoffs[m] = ladder(
-                rule, level, rungs, statistics[m], cells.n, functools.partial(_isf, sample)
-            )
+            critical = functools.partial(_isf, statistics[m], sample)
+            cutoffs[m] = ladder(rule, level, rungs, statistics[m], cells.n, critical)
         bars, count = cutoffs[unknown], max(fewest, replicates)
         hits = driver.counts("null", lambda *task: _hits(fresh(*task), bars), (1, *bars.shape), count)
         type_i[unknown], variance[unknown] = _rate(hits[0], count)
@@ -115,11 +117,12 @@ def _hits(values: Floats, cutoffs: Floats) -> NDArray[np.intp]:
     return values.shape[1] - np.array(below)
 
 
-def _isf(sample: Floats, levels: Floats) -> Floats:
+def _isf(statistic: Any, sample: Floats, levels: Floats) -> Floats:
     """Return cut-offs just above the quantiles, so that a statistic with ties holds its level too."""
     largest = np.finfo(float).max / 4
     quantiles = np.quantile(sample.clip(-largest, largest), 1 - levels, method="inverted_cdf")
-    return np.nextafter(quantiles, np.inf)
+    margin = MARGINS.get(statistic.formula, 0) if isinstance(statistic, Method) else 0
+    return np.nextafter(quantiles + margin * np.abs(quantiles), np.inf)
 
 
 def _rate(hits: NDArray[Any], count: int) -> tuple[Floats, Floats]:
