@@ -23,7 +23,7 @@ ONE = uint64(1)
 class Cuts(NamedTuple):
     """Where a text's rows and cells lie."""
 
-    heads: OutInts  # Each row's first byte that is not white space, and then the text's end.
+    heads: OutInts  # Each row's first byte that is not white space, and then the last row's end.
     kinds: OutBytes
     starts: OutInts  # The wanted cells of each whole row in turn, with no white space around them.
     stops: OutInts
@@ -98,7 +98,7 @@ def split_row(text: Bytes, marks: Bits, start: int, separator: int, fences: OutI
 def cut_rows(text: Bytes, marks: Bits, separator: int, columns: Ints, cuts: Cuts) -> tuple[int, int]:
     """Split a text that ends in LF, given a bit for each of `mark_bytes`'s flags and a word to spare.
 
-    Return the numbers of rows and of wanted cells; the second is −1 if the next row leaves a quote open.
+    Return the numbers of rows and of wanted cells. They stop short of a row that leaves a quote open.
     """
     fences, width = cuts.fences, len(cuts.fences) - 2
     quote = QUOTE if width > 1 else 0  # A lone "" is how an empty cell differs from a blank row.
@@ -106,7 +106,7 @@ def cut_rows(text: Bytes, marks: Bits, separator: int, columns: Ints, cuts: Cuts
     while start < len(text):
         cells, end = split_row(text, marks, start, separator, fences)
         if end < 0:
-            return row, -1
+            break
         head = after_spaces(text, start, fences[uint64(min(cells, 1))])
         kind = RAGGED
         if is_blank(text, head, end, separator, quote):
@@ -122,7 +122,7 @@ def cut_rows(text: Bytes, marks: Bits, separator: int, columns: Ints, cuts: Cuts
                 found += 1
         cuts.heads[uint64(row)], cuts.kinds[uint64(row)] = head, kind
         row, start = row + 1, end + 1
-    cuts.heads[row] = len(text)
+    cuts.heads[row] = start
     return row, found
 
 

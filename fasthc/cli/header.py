@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -10,6 +10,7 @@ from .cells import BARE, COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_
 
 SEPARATORS = (BARE, "\t", ";", ",", "|", SPACES)  # In order of preference.
 PUNCTUATION = re.compile(r"[\W_]")
+ROW = re.compile(rb'(?:[^"\r\n]+|(?<![^\s,;|])"[^"]*(?:""[^"]*)*"(?=[\s,;|])|")*(?:\r\n?|\n)')
 VOTERS = 1000  # Cells of a row that tell whether it is data, and its decimal mark.
 
 
@@ -18,7 +19,7 @@ class Layout(NamedTuple):
 
     separator: str
     decimal: str
-    start: int  # How many lines come before the data.
+    start: int  # How many rows come before the data.
     names: list[str]  # Empty where the file gives none.
     numeric: list[bool]
 
@@ -26,6 +27,11 @@ class Layout(NamedTuple):
 def simplified(name: str) -> str:
     """Return a name without its case and punctuation, so that P-Value is p_value."""
     return PUNCTUATION.sub("", name.casefold())
+
+
+def rough_rows(text: bytearray) -> Sequence[bytes | bytearray]:
+    """Split a text that ends a line, before its separator is known. A quoted cell may span lines."""
+    return ROW.findall(text) if b'"' in text else text.splitlines(True)
 
 
 def find_layout(
@@ -70,7 +76,8 @@ def find_layout(
         named = holds(wanted if i < first else expected, row)
         if (named and i in plain) or (fits and i < first):
             headers.append(((fits and named and i < first, fits and i < first, i in plain), i + 1, row))
-    _, start, names = max(headers)
+    merit, _, names = max(headers)
+    start = min(i for other, i, row in headers if (other, row) == (merit, names))  # Not a repeat.
     numbers = [cell for row in data for cell in islice(filter(NUMBER.fullmatch, row), VOTERS)]
     clear = "".join(cell for cell in numbers if separator == ";" or not GROUPED.fullmatch(cell))
     decimal = "," if clear.count(",") > clear.count(".") else "."

@@ -35,6 +35,7 @@ class Batch(NamedTuple):
     underflows: dict[int, float]  # By row of data, the logs of values too small for a double.
     comments: int
     last: str  # The last row of data, if there is one.
+    rest: bytearray  # An unfinished row, whose quoted cell runs past the text's end.
 
 
 def read_batch(
@@ -55,7 +56,7 @@ def read_batch(
     underflows = _refine(cells.take(np.s_[:, 0]), values[:, 0]) if small else {}
     labels = [rows.cells.take(np.s_[:, count + i]).joined() for i in range(len(texts))]
     last = rows.line(len(rows.kept) - 1 - int(rows.kept[::-1].argmax())) if len(values) else ""
-    return Batch(rows.kept, values, labels, underflows, rows.comments, last)
+    return Batch(rows.kept, values, labels, underflows, rows.comments, last, rows.rest)
 
 
 class Rows:
@@ -64,9 +65,8 @@ class Rows:
     def __init__(self, layout: Layout, text: bytearray, columns: Sequence[int]) -> None:
         self._layout, self._text, self.comments = layout, text, 0
         self._heads, kinds, cells = split_text(text, layout.separator, len(layout.names), columns)
-        if cells is None:
-            raise RowError(len(kinds), None, "a quotation mark is not closed")
         self.cells, self.kept, self._ragged = cells, kinds == WHOLE, kinds == RAGGED
+        self.rest = text[self._heads[-1] :]
 
     def line(self, row: int) -> str:
         """Return a row's text."""
@@ -80,9 +80,8 @@ class Rows:
         rows = np.flatnonzero(hashed & self._ragged if named else hashed)
         starts = self._heads[rows]
         marks = Spans(self.cells.text, starts, np.minimum(starts + MARK, self._heads[rows + 1]))
-        codes, spellings = distinct(
-            re.sub(rb"[\x80-\xff]", b"?", marks.joined())
-        )  # One may be cut short.
+        # A mark may end within a character.
+        codes, spellings = distinct(re.sub(rb"[\x80-\xff]", b"?", marks.joined()))
         rows = rows[np.array([COMMENT.match(each) is not None for each in spellings], bool)[codes]]
         self.comments += len(rows)
         self._skip(rows)
@@ -107,7 +106,7 @@ class Rows:
         return bool(rows)
 
     def _is_header(self, row: int) -> bool:
-        cells = split_row(self.line(row), self._layout.separator)
+        cells = split_row(self.line(row).lstrip("#"), self._layout.separator)
         return [*filter(None, cells)] == [*filter(None, self._layout.names)]
 
     def _skip(self, rows: NDArray[np.int64] | list[int]) -> None:

@@ -33,15 +33,15 @@ class Spans(NamedTuple):
         return first + out[:size].data
 
 
-class Rows(NamedTuple):
+class Split(NamedTuple):
     """A text, split as kernels/lines.py describes."""
 
     heads: NDArray[np.int64]
     kinds: NDArray[np.uint8]
-    cells: Spans | None  # A row for each whole one. None if the row after `kinds` leaves a quote open.
+    cells: Spans  # A row for each whole one.
 
 
-def split_text(text: bytearray, separator: str, width: int, columns: Sequence[int]) -> Rows:
+def split_text(text: bytearray, separator: str, width: int, columns: Sequence[int]) -> Split:
     """Find the rows of a text that ends a line, and the cells `columns` of those that have `width`."""
     octets, marks = np.frombuffer(text, np.uint8), np.zeros(len(text) // 64 + 2, np.uint64)
     flags, packed = np.empty(CACHED, np.uint8), marks.view(np.uint8)
@@ -55,8 +55,8 @@ def split_text(text: bytearray, separator: str, width: int, columns: Sequence[in
     heads, fences = np.empty(most + 1, np.int64), np.empty(width + 2, np.int64)
     cuts = Cuts(heads, np.empty(most, np.uint8), spans[0], spans[1], fences)
     rows, found = cut_rows(octets, marks, ord(separator), np.array(columns, np.int64), cuts)
-    cells = Spans(octets, *spans[:, :found].reshape(2, -1, len(columns))) if found >= 0 else None
-    return Rows(heads[: rows + 1], cuts.kinds[:rows].copy(), cells)
+    cells = Spans(octets, *spans[:, :found].reshape(2, -1, len(columns)))
+    return Split(heads[: rows + 1], cuts.kinds[:rows].copy(), cells)
 
 
 def distinct(cells: bytes | bytearray) -> tuple[NDArray[np.intp], list[str]]:

@@ -1,7 +1,6 @@
 """Read tables as people have them, in one pass and a batch at a time."""
 
 import bz2
-import codecs
 import functools
 import gzip
 import itertools
@@ -12,7 +11,7 @@ import unicodedata
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any
@@ -23,15 +22,17 @@ from numpy.typing import NDArray
 
 from .._threads import thread_map, usable_cores
 from .cells import BARE, BLANK, COMMENT, split_row, unquoted
-from .header import find_layout, simplified
-from .rows import RowError, read_batch
+from .header import find_layout, rough_rows, simplified
+from .rows import Batch, RowError, read_batch
 from .spans import distinct
 
 SAMPLE_ROWS, SAMPLE_BYTES = 200, 300_000  # What the layout is found from; at least 10 rows.
 BATCH = 2**22  # Bytes parsed at a time.
 MOST_THREADS = 4
-LONGEST_CELL = 1000  # Lines that one quoted cell may span.
-DAMAGED = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+BOM = "\ufeff"
+LONGEST_QUOTE = 2**22  # Bytes of a row after which an open quote is taken for a mistake.
+# RuntimeError is zipfile's for a password, or a method that it lacks.
+DAMAGED = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz or .zip"
@@ -96,10 +97,10 @@ class TextTable(Table):
     def __init__(self, path: str, expected: Collection[str], usual: Collection[str]) -> None:
         source = "standard input" if path == "-" else path
         self._batch, self._texts = SAMPLE_BYTES // 10, self._load(path, source)
-        head: list[bytearray] = []
+        head: list[bytes | bytearray] = []
         sample, rows, size = {}, 0, 0
         for text in self._texts:
-            for line in (text if head else text.removeprefix(codecs.BOM_UTF8)).splitlines(True):
+            for line in rough_rows(text):
                 if line.strip(BLANK) and rows < SAMPLE_ROWS:
                     sample[len(head)] = decoded = line.decode()
                     rows, size = (rows, size) if COMMENT.match(decoded) else (rows + 1, size + len(line))
@@ -113,16 +114,18 @@ class TextTable(Table):
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
     def _load(self, path: str, source: str) -> Iterator[bytearray]:
-        """Yield the file in batches of whole rows."""
+        """Yield the file in batches of whole lines."""
         try:
             with opened(path) as stream:
-                while text := whole_rows(stream, self._batch):
+                while text := whole_lines(stream, self._batch):
                     # The least byte shows both NUL and whatever is not ASCII.
-                    if np.frombuffer(text, np.int8).min() <= 0 and "\0" in text.decode():
+                    decoded = text.decode() if np.frombuffer(text, np.int8).min() <= 0 else ""
+                    if "\0" in decoded:
                         raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
                     if BARE.encode() in text:
                         raise ValueError(f"{source} holds the control character U+001F; {RESAVE}")
-                    yield text
+                    # Joined files have a byte-order mark each.
+                    yield text.replace(BOM.encode(), b"") if BOM in decoded else text
         except UnicodeError:
             raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
         except DAMAGED as error:
@@ -134,7 +137,7 @@ class TextTable(Table):
         kept, values, labels = bytearray(), [], [bytearray() for _ in texts]
         rows, last = 0, ""
         try:
-            for batch in thread_map(parse, self._texts, min(usable_cores(), MOST_THREADS)):
+            for batch in batches(parse, self._texts):
                 self.underflows.update((rows + row, log) for row, log in batch.underflows.items())
                 self.comments += batch.comments
                 rows, last = rows + len(batch.values), batch.last or last
@@ -167,16 +170,31 @@ def opened(path: str) -> AbstractContextManager[IO[bytes]]:
         return archive.open(names[0])
 
 
-def whole_rows(stream: Any, size: int) -> bytearray:
-    """Read about `size` bytes, on to the end of a line that is outside quotes."""
+def batches(parse: Callable[[bytearray], Batch], texts: Iterator[bytearray]) -> Iterator[Batch]:
+    """Parse texts on threads. One that turns out to start within a quoted cell is parsed again."""
+
+    def attempt(text: bytearray) -> tuple[bytearray, Batch | None]:
+        try:
+            return text, parse(text)
+        except RowError:  # It counts only if the text starts a row.
+            return text, None
+
+    rest = bytearray()
+    for text, batch in thread_map(attempt, texts, min(usable_cores(), MOST_THREADS)):
+        if rest or batch is None:
+            batch = parse(rest + text)
+        yield batch
+        if len(rest := batch.rest) > LONGEST_QUOTE:
+            break
+    if rest:
+        raise RowError(0, None, "a quotation mark is not closed")
+
+
+def whole_lines(stream: Any, size: int) -> bytearray:
+    """Read about `size` bytes, on to the end of a line."""
     text = bytearray(size + size // 8)  # With room to grow in place.
     del text[stream.readinto(memoryview(text)[:size]) :]
     text += stream.readline()
-    if b'"' in text and np.count_nonzero(np.frombuffer(text, np.uint8) == ord('"')) % 2:
-        for line in itertools.islice(stream, LONGEST_CELL):
-            text += line
-            if line.count(b'"') % 2:
-                break
     return text if text.endswith(b"\n") or not text else text + b"\n"
 
 

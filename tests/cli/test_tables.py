@@ -62,6 +62,8 @@ FORMS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in the data": "gene,position,p\n" + joined(rows=ROWS[1:]).replace("\n", ",\n"),
     "repeated header": inserted("gene,position,p\n"),
+    "repeated hashed header": "#" + inserted("#gene,position,p\n"),
+    "repeated byte-order mark": "\ufeff" + inserted("\ufeffgene,position,p\n"),
     "R's row names": "gene position p\n"
     + joined(" ", rows=[[f'"{i}"', *r] for i, r in enumerate(ROWS[1:])]),
     "line break in a cell": CLEAN.replace("1002", '"10\n02"'),
@@ -133,6 +135,35 @@ def test_oddities_far_down_a_file_move_no_value_and_no_row_number(save, monkeypa
         read(save("gene,note,p\n" + "".join(lines) + '"a,b",0.5\nz,x,0.5\n'))
 
 
+@pytest.mark.parametrize("size", [1, 37, 500])
+def test_a_batch_may_end_within_a_quoted_cell(save, monkeypatch, size):
+    monkeypatch.setattr(tables, "BATCH", size)
+    notes = ["x"] * 220 + ['3" long', '"a\nb,c,0.5\n"', '"\n\n""d"""'] * 20
+    text = "gene,note,p\n" + "".join(f"g{i},{note},{i}e-3\n" for i, note in enumerate(notes))
+    table, values, labels = read(save(text), "p", "gene")
+    assert values == pytest.approx([i / 1000 for i in range(280)], rel=1e-15)
+    assert labels == [f"g{i}" for i in range(280)] and table.row_number(279) == 281
+
+
+def test_an_open_quote_stops_the_reading_soon(save, monkeypatch):
+    monkeypatch.setattr(tables, "BATCH", 1000)
+    monkeypatch.setattr(tables, "LONGEST_QUOTE", 2000)
+    with pytest.raises(ValueError, match="row 302: a quotation mark is not closed"):
+        read(save("a,p\n" + "x,0.5\n" * 300 + '"' + "x,0.5\n" * 50_000 + "\0"))
+
+
+def test_line_breaks_in_the_header_and_in_every_row(tmp_path):
+    rows = [["gene", '"a\r\nnote"', '"p\nvalue"'], *([g, f'"{n}\n\nb"', p] for g, n, p in ROWS[1:])]
+    (tmp_path / "a.csv").write_bytes(joined(rows=rows).encode())
+    table, values, labels = read(tmp_path / "a.csv", "p_value", "gene")
+    assert (values, labels, table.row_number(5)) == (P, GENES, 7)
+
+
+def test_a_repeated_header_hides_no_rows_above_it(save):
+    path = save("chr,p\nX,0.5\nY,0.25\nchr,p\n1,0.125\n2,1\n3,0.75\n")
+    assert read(path, "p", "chr")[1:] == ([0.5, 0.25, 0.125, 1, 0.75], list("XY123"))
+
+
 def test_names_that_look_alike_are_one_and_keep_their_first_spelling(save):
     names = ["Mu\u0308ller 7", "Müller\xa07", " Müller 7 ", "müller 7"]
     path = save(joined(rows=[["gene", "p"], *([name, "0.5"] for name in names)]))
@@ -156,6 +187,11 @@ def test_a_zip_of_one_file(tmp_path):
         archive.writestr("table.csv", CLEAN)
         archive.writestr("__MACOSX/._table.csv", b"\0")
     assert read(tmp_path / "a.zip")[1] == P
+    locked = bytearray((tmp_path / "a.zip").read_bytes())
+    locked[locked.index(b"PK\1\2") + 8] |= 1
+    (tmp_path / "locked.zip").write_bytes(locked)
+    with pytest.raises(ValueError, match=r"locked\.zip: .*password"):
+        read(tmp_path / "locked.zip")
     with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
         archive.writestr("other.csv", CLEAN)
     with pytest.raises(ValueError, match="holds 2 files"):
