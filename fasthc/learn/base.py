@@ -109,6 +109,9 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
     """
     refuse_masked(X=X, y=y)
     data, labels = plain_matrix(X), np.asarray(y) if isinstance(y, pd.Series | list) else y
+    # Among texts, NumPy makes NaN the class "nan".
+    if labels is not y and labels.dtype.kind in "UO" and (gaps := pd.isna(np.asarray(y, object))).any():
+        raise ValueError(f"y[{gaps.argmax()}] is missing; drop the samples that have no label")
     if (
         data is not None
         and type(labels) is np.ndarray

@@ -70,6 +70,14 @@ def test_each_set_gets_the_p_value_that_it_has_alone(workers, monkeypatch):
     assert together.tolist() == alone and min(alone) < 0.05 < 0.4 < max(alone)
 
 
+def test_scattered_labels_test_their_own_features():
+    X, y = np.random.default_rng(3).standard_normal((14, 30)), np.arange(14) % 2
+    labels = np.resize(list("cabac"), 30)
+    alone = [permutation_test(X[:, labels == k], y, replicates=9, rng=0).statistic for k in "abc"]
+    together = permutation_test(X, y, groups=labels, replicates=9, rng=0).statistic
+    assert together == pytest.approx(alone, rel=1e-12)
+
+
 def test_sets_and_methods_add_axes():
     X, y = np.random.default_rng(1).standard_normal((30, 9)), np.arange(30) % 2
     X[:, 0] += 9 * y

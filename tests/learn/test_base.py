@@ -59,3 +59,10 @@ def test_the_selector_transforms_as_scikit_learn_would(frame, output):
     ours, theirs = selector.transform(frame), SelectorMixin.transform(selector, frame)
     assert type(ours) is type(theirs) and selector.support_[0]
     pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs))
+
+
+@pytest.mark.parametrize("form", [list, pd.Series, lambda y: pd.Series(y, dtype="string")])
+def test_a_missing_label_is_no_class(form):
+    X = np.random.default_rng(0).standard_normal((12, 20))
+    with pytest.raises(ValueError, match=r"y\[2\] is missing"):
+        HCClassifier().fit(X, form(["a", "b", np.nan] * 4))

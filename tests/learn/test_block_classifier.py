@@ -62,6 +62,17 @@ def test_every_form_of_blocks_gives_the_same_rule():
     assert 0 < np.count_nonzero(first) < 30 and all(np.array_equal(first, other) for other in others)
 
 
+@pytest.mark.parametrize(
+    "spell", [np.float64, lambda codes: codes.astype(str), lambda codes: codes * 10**6, pd.Categorical]
+)
+def test_scattered_labels_give_the_rule_of_their_members(spell):
+    X, y, _ = informative_blocks(60, 6)
+    codes = np.resize([2, 0, 1, 0, 3], 30)
+    forms = spell(codes), {k: np.flatnonzero(codes == k) for k in range(4)}
+    found, expected = (BlockHCClassifier(blocks=form, alpha0=0.5).fit(X, y).coef_ for form in forms)
+    assert 0 < np.count_nonzero(expected) < 30 and np.array_equal(found, expected)
+
+
 def test_overlapping_pathways_add():
     X, y, _ = informative_blocks(60, 2)
     model = BlockHCClassifier(blocks={"a": [0, 1], "b": [1, 2]}, rule="all").fit(X, y)
