@@ -72,8 +72,6 @@ def run(argv: Sequence[str]) -> None:
     if arguments.version:
         print("fasthc", __version__)
     elif (report := arguments.run(arguments)) is not None:
-        text, encoding = (
-            report.json() if arguments.json else report.text(),
-            sys.stdout.encoding or "utf-8",
-        )
+        text = report.json() if arguments.json else report.text()
+        encoding = sys.stdout.encoding or "utf-8"
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

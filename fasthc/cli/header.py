@@ -31,7 +31,8 @@ def simplified(name: str) -> str:
 
 def rough_rows(text: bytearray) -> Sequence[bytes | bytearray]:
     """Split a text that ends a line, before its separator is known. A quoted cell may span lines."""
-    return ROW.findall(text) if b'"' in text else text.splitlines(True)
+    lines = text.splitlines(True)
+    return ROW.findall(text) if any(line.count(b'"') % 2 for line in lines) else lines
 
 
 def find_layout(
@@ -64,6 +65,11 @@ def find_layout(
     # A title may hold numbers too, but not below a name that stands over numbers.
     top = next((i for i in islice(body, 10) if holds(wanted, compress(body[i], numeric))), 0)
     first = next((i for i, row in body.items() if i >= top and is_data(row)), max(body))
+    # Rows of chromosome X lose that vote by their text, but a fraction is no column's name.
+    for i in reversed([i for i in body if top <= i < first]):
+        if holds(wanted, body[i]) or not any(map(_is_fraction, compress(body[i], numeric))):
+            break
+        first = i
     data = [row for i, row in body.items() if i >= first]
     filled = sum(map(any, zip(*data, strict=True)))
     headers = [((False, False, False), first, [""] * len(numeric))]
@@ -90,6 +96,10 @@ def _aligned(lines: dict[int, str], separator: str) -> dict[int, list[str]]:
     widths = Counter(len(row) for row in reversed(rows.values()) if any(map(is_value, row)))
     width = max(widths, key=widths.__getitem__, default=-1)
     return {i: row for i, row in rows.items() if len(row) == width}
+
+
+def _is_fraction(cell: str) -> bool:
+    return NUMBER.fullmatch(cell) is not None and not cell.lstrip("-+−").isdecimal()
 
 
 def _half_are_values(cells: list[str]) -> bool:

@@ -83,16 +83,18 @@ class Rows:
         # A mark may end within a character.
         codes, spellings = distinct(re.sub(rb"[\x80-\xff]", b"?", marks.joined()))
         rows = rows[np.array([COMMENT.match(each) is not None for each in spellings], bool)[codes]]
+        if b'"' in self._text:
+            self._check_lines(rows)
         self.comments += len(rows)
         self._skip(rows)
 
     def check_ragged(self) -> None:
-        """Refuse a row of another width, unless it is a header or a comment."""
+        """Refuse a row of another width, unless it is blank, a header or a comment."""
         for row in np.flatnonzero(self._ragged).tolist():
             cells, names = split_row(self.line(row), self._layout.separator), self._layout.names
             if cells and COMMENT.match(cells[0]):  # In quotes.
                 self.comments += 1
-            elif not self._is_header(row):
+            elif any(cells) and not self._is_header(row):
                 found = f"{len(cells)} cell{'s' * (len(cells) > 1)} for {len(names)} columns"
                 raise RowError(row, None, f"{found}: {self.line(row)[:40]!r}")
 
@@ -104,6 +106,13 @@ class Rows:
         rows = list(filter(self._is_header, np.flatnonzero(self.kept)[alike].tolist()))
         self._skip(rows)
         return bool(rows)
+
+    def _check_lines(self, comments: NDArray[np.int64]) -> None:
+        """Refuse a comment whose open quote has swallowed the next rows."""
+        lines = Spans(self.cells.text, self._heads[comments], self._heads[comments + 1]).joined()
+        if max(lines.count(b"\n"), lines.count(b"\r")) > len(comments):
+            row = next(row for row in comments.tolist() if len(self.line(row).encode().splitlines()) > 1)
+            raise RowError(row, None, "a quotation mark in this comment is not closed on its line")
 
     def _is_header(self, row: int) -> bool:
         cells = split_row(self.line(row).lstrip("#"), self._layout.separator)

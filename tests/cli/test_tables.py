@@ -59,6 +59,8 @@ FORMS = {
     "spreadsheet title": "Results,,\n,,\n" + CLEAN + ",,\n,,\n",
     "separator line": "sep=;\n" + joined(";"),
     "blank rows": "\n" + inserted("\n  \n,,\n") + "\n\n",
+    "a no-break space alone": inserted("\xa0\n"),
+    "a quotation in a comment": inserted('# checked, "twice"\n# and, "again"\n'),
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in the data": "gene,position,p\n" + joined(rows=ROWS[1:]).replace("\n", ",\n"),
     "repeated header": inserted("gene,position,p\n"),
@@ -160,8 +162,14 @@ def test_line_breaks_in_the_header_and_in_every_row(tmp_path):
 
 
 def test_a_repeated_header_hides_no_rows_above_it(save):
-    path = save("chr,p\nX,0.5\nY,0.25\nchr,p\n1,0.125\n2,1\n3,0.75\n")
-    assert read(path, "p", "chr")[1:] == ([0.5, 0.25, 0.125, 1, 0.75], list("XY123"))
+    path = save("chr,p\nX,0.5\nY,1\nchr,p\n1,0.125\n2,1\n3,0.75\n")
+    assert read(path, "p", "chr")[1:] == ([0.5, 1, 0.125, 1, 0.75], list("XY123"))
+
+
+@pytest.mark.parametrize("header", ["", "chr,score\n", "level,0.05\nchr,score\n"])
+def test_first_rows_with_text_among_numbers_are_no_header(save, header):
+    path = save(header + "X,0.5\nY,1e-3\n1,0.125\n2,1\n3,0.75\n")
+    assert read(path, "2", "1")[1:] == ([0.5, 0.001, 0.125, 1, 0.75], list("XY123"))
 
 
 def test_names_that_look_alike_are_one_and_keep_their_first_spelling(save):
@@ -290,6 +298,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         (inserted("x   0.5\n", joined("  ")), "row 5: 2 cells for 3 columns"),
         (inserted('"x,1,0.5\n'), "row 5"),
         ('p,note\n0.5,a\n0.25,"b\n0.125,c\n', "row 3: a quotation mark is not closed"),
+        ('a,p\nx,0.5\n#\n# no, "see\ny,0.25\n"z",0.125\n', "row 4: a quotation mark in this comment"),
         ("a,p\n" + "x,0.5\n" * 300 + "x,True\n" * 9, "row 302, column 'p': 'True'"),
         (inserted('x,1,"1,234"\n'), "row 5.*fraction or thousands"),
         ("gene,p\na,0,5\nb,0,25\n", "row 2: 3 cells for 2 columns"),
