@@ -11,6 +11,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 
+from ..baselines import plain_statistic
 from . import Call, Case
 
 BLOCK = 10**5  # Rows that are formatted; a file repeats them.
@@ -25,6 +26,7 @@ def both(
     columns: int = 8,
     scale: float = 1.0,
     by: str = "",
+    score: bool = False,
 ) -> tuple[Call, Call]:
     """Association results, with 1% of the p-values missing and a few tiny."""
     from fasthc.cli import main, tables
@@ -51,7 +53,12 @@ def both(
             assert main(["detect", str(Path(folder.name, name)), *["--by", by] * bool(by)]) == 0
 
     sep = r"\s+" if separator.startswith(" ") else separator
-    return ours, lambda: pd.read_csv(Path(folder.name, name), sep=sep, usecols=["P", *by.split()])
+    read = partial(pd.read_csv, Path(folder.name, name), sep=sep, usecols=["P", *by.split()])
+
+    def loop() -> list[np.ndarray]:
+        return [plain_statistic(p.to_numpy()) for _, p in read().dropna().groupby(by)["P"]]
+
+    return ours, loop if score else read
 
 
 CASES = [
@@ -73,3 +80,11 @@ CASES += [
         "`--by` 10⁵ scattered sets": {"by": "SNP"},
     }.items()
 ]
+CASES.append(
+    Case(
+        "the same",
+        "that, `groupby` and a loop of `plain_statistic`",
+        None,
+        partial(both, *TSV, by="SNP", score=True),
+    )
+)
