@@ -30,9 +30,8 @@ class Tallies(NamedTuple):
     places: Counts  # Scratch for a SPAN.
     below: Counts  # How many keys lie below each bucket.
     cursors: Counts  # Scratch for each bucket.
-    hints: (
-        Counts  # If `holds_row`, the top 15 bits of each score's bucket; else each chunk's least bucket.
-    )
+    # If `holds_row`, the top 15 bits of each score's bucket; else each chunk's least bucket.
+    hints: Counts
 
 
 @inline

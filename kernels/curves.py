@@ -5,11 +5,12 @@ from math import nan
 from numpy import int32, uint64
 
 from .buckets import Row, as_keys, in_order, key_at
-from .compiler import Ints, OutFloats, Vector, inline, kernel
+from .compiler import Ints, OutFloats, Vector, kernel
+from .levels import count_keys
 from .methods import Method, fill_objectives
 from .packed import HUGE, unpack_statistic
 from .search import Search, fill_p, new_search, skipped
-from .tails import Scale, key_limits
+from .tails import Scale
 
 PIECE = 256
 SPARE = 3 * PIECE
@@ -25,16 +26,6 @@ def fill_piece(search: Search, ranks: OutFloats, p: OutFloats, out: OutFloats) -
         out[i] = unpack_statistic(out[i])
     for i in range(len(p) if search.cut > 0.0 else 0):
         out[i] = nan if skipped(search, int(int32(ranks[i])), p[i]) else out[i]
-
-
-@inline
-def all_valid(keys: Vector, scale: Scale) -> bool:
-    """Tell whether every key is valid and none is NaN."""
-    low, high = key_limits(scale)
-    valid = 0
-    for i in range(len(keys)):
-        valid += (keys[i] >= low) & (keys[i] <= high)
-    return valid == len(keys)
 
 
 @kernel
@@ -58,7 +49,7 @@ def fill_curves(
     for i in range(rows if presorted else 0):
         if not in_order(x, Row(i * length, 1, length), scale):
             return False
-    if not (presorted or len(counts) or all_valid(x, scale)):
+    if not (presorted or len(counts)) and count_keys(x, 0, 1, len(x), reader, 0.0, False)[1] < len(x):
         return False
     width, ranks, piece, p = len(out) // rows, spare, spare[PIECE:], spare[2 * PIECE :]
     while row < rows:

@@ -90,19 +90,15 @@ def _curves(
     width = min(max(last_rank(each, tests or most) for each in methods), most)
     out = np.empty((len(methods), samples.size // length * width))
     fill = unchecked(fill_curves, FLOATING[dtype])
-
-    def work(rows: Scores, counts: NDArray[np.int64], out: NDArray[np.float64]) -> bool:
-        keys = rows.ravel() if presorted else sorted_keys(rows, scale, width, len(counts) > 0)
-        for i, method in enumerate(methods):
-            if not fill(keys, length, counts, np.empty(SPARE), out[i], presorted, tests, method, scale):
-                return False
-        return True
-
-    if samples.size <= BATCH:
-        return out if work(samples, counts, out) else None
     table, step = samples.reshape(-1, length), 1 + BATCH // length
 
-    def batch(i: int) -> bool:
-        return work(table[i : i + step], counts[i : i + step], out[:, i * width : (i + step) * width])
+    def work(start: int) -> bool:
+        rows, known = table[start : start + step], counts[start : start + step]
+        keys = rows.ravel() if presorted else sorted_keys(rows, scale, width, len(counts) > 0)
+        part = out[:, start * width : (start + step) * width]
+        return all(
+            fill(keys, length, known, np.empty(SPARE), curves, presorted, tests, method, scale)
+            for curves, method in zip(part, methods, strict=True)
+        )
 
-    return out if all(thread_map(batch, range(0, len(table), step), workers)) else None
+    return out if all(thread_map(work, range(0, len(table), step), workers)) else None

@@ -1,7 +1,6 @@
 """Working memory for the kernels of scan.py. It is kept between calls: fresh pages are slow to touch."""
 
 import ctypes
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,6 @@ from ..kernels.tiles import TILE, TILE_SCRATCH
 
 MAX_LENGTH = 2**31 - 1  # Of one sample: the buckets count in 32 bits.
 REUSED = scan.MOST_HINTS  # Scratch for samples up to this length, 6 MB, is kept for the next call.
-
-scratch_sizes = functools.lru_cache(maxsize=256)(scan.scratch_sizes)
 
 
 class Scratch(NamedTuple):
@@ -45,7 +42,7 @@ def give_back(scratch: Scratch) -> None:
 
 
 def _new(length: int) -> Scratch:
-    floats, ints = scratch_sizes(length)
+    floats, ints = scan.scratch_sizes(length)
     doubles = empty_aligned(max(floats, TILE_SCRATCH + TILE))
     counts, tile = empty_aligned(ints // 2 + 1).view(np.int32), doubles[TILE_SCRATCH:][:TILE]
     return Scratch(doubles, counts, {4: tile.view(np.float32), 8: tile}, length == REUSED)

@@ -1,6 +1,5 @@
 """From scores to p-values."""
 
-import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_memory
 from .._threads import check_workers, thread_map
-from ..kernels.compiler import unchecked
+from ..kernels.compiler import has_simd, unchecked
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import LOGP
 from .plans import checked_scale, remembered
@@ -122,7 +121,8 @@ def pvalues(
 def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
-    if scale.kind == LOGP and not log and _has_avx512():
+    # NumPy's exp beats the kernels' with AVX-512, and takes three times as long without.
+    if scale.kind == LOGP and not log and has_simd("AVX512_SKX", "X86_V4"):
         return _exponentiate, scale, ()
     return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 
@@ -132,13 +132,6 @@ def _exponentiate(log_p: Scores, _: Any, out: NDArray[np.float64]) -> int:
     """Stand in for `fill_pvalues`."""
     np.exp(log_p, out, dtype=np.float64)
     return not log_p[log_p.argmax()] <= 0  # NaN counts as the largest.
-
-
-@functools.cache
-def _has_avx512() -> bool:
-    """Tell whether NumPy's exp beats the kernels'. Without AVX-512 it takes three times as long."""
-    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
-    return not {"AVX512_SKX", "X86_V4"}.isdisjoint(simd.get("found", ()))
 
 
 def _flat_df(df: Scores | None) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """One source, two compilers: what a kernel's module needs to declare its functions."""
 
-from .backend import backend_name, kernel, specialise, unchecked
+from .backend import backend_name, has_simd, kernel, specialise, unchecked
 from .types import (
     Array,
     Floats,
@@ -30,6 +30,7 @@ __all__ = [
     "backend_name",
     "bits_to_float",
     "float_to_bits",
+    "has_simd",
     "inline",
     "kernel",
     "shift_down",

@@ -73,12 +73,17 @@ def source_digest(module: str) -> str:
     return hashlib.sha256("".join([text, *map(source_digest, imported)]).encode()).hexdigest()
 
 
+@functools.cache
+def has_simd(*names: str) -> bool:
+    """Tell whether NumPy uses an instruction set, given the names that its versions have for it."""
+    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
+    return not {*simd.get("baseline", ()), *simd.get("found", ())}.isdisjoint(names)
+
+
 def _load(name: str) -> tuple[str, ModuleType]:
     if name == "numba":
         return name, importlib.import_module(".numba_loader", __package__)
-    simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
-    has_avx2 = {"AVX2", "X86_V3"} & {*simd.get("baseline", ()), *simd.get("found", ())}
-    built = has_avx2 and any(KERNELS.glob("compiler/_avx2.*"))
+    built = has_simd("AVX2", "X86_V3") and any(KERNELS.glob("compiler/_avx2.*"))
     try:
         return name, importlib.import_module("._avx2" if built else "._portable", __package__)
     except ModuleNotFoundError as error:
