@@ -22,6 +22,8 @@ def usable_cores() -> int:
 
 def check_workers(workers: Any) -> int:
     """Return the number of threads that `workers` asks for; −1 is every usable core."""
+    if workers == 1:
+        return 1
     return usable_cores() if workers == -1 else check_count("workers", workers, 1, 4096)
 
 

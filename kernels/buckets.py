@@ -1,5 +1,6 @@
 """The passes over a row of scores: read their keys, and count them into buckets."""
 
+from math import inf
 from typing import NamedTuple
 
 from numpy import float64, int32, int64, uint32, uint64
@@ -92,6 +93,28 @@ def in_order(x: Vector, row: Row, scale: Scale) -> bool:
             rising += key_at(x, row, scale, i) <= key_at(x, row, scale, i + 1)
     ends = key_at(x, row, scale, 0) >= low and key_at(x, row, scale, row.length - 1) <= high
     return ends and rising == row.length - 1
+
+
+def first_fall(x: Vector, row: Row, scale: Scale) -> int:
+    """Return where a key is first below an earlier one, or the length. NaN may stand anywhere."""
+    highest = -inf
+    for i in range(row.length):
+        key = key_at(x, row, scale, i)
+        if key < highest:
+            return i
+        highest = key if key > highest else highest
+    return row.length
+
+
+def count_present(x: Vector, row: Row, scale: Scale) -> int:
+    """Return how many scores of a row are not NaN, or −1 if one is invalid."""
+    low, high = key_limits(scale)
+    valid = missing = 0
+    for i in range(row.length):
+        key = key_at(x, row, scale, i)
+        valid += (key >= low) & (key <= high)
+        missing += key != key
+    return valid if valid + missing == row.length else -1
 
 
 @inline

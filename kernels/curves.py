@@ -4,9 +4,8 @@ from math import nan
 
 from numpy import int32, uint64
 
-from .buckets import Row, as_keys, in_order, key_at
-from .compiler import Ints, OutFloats, Vector, kernel
-from .levels import count_keys
+from .buckets import Row, as_keys, count_present, in_order, key_at
+from .compiler import OutFloats, Vector, kernel
 from .methods import Method, fill_objectives
 from .packed import HUGE, unpack_statistic
 from .search import Search, fill_p, new_search, skipped
@@ -32,29 +31,34 @@ def fill_piece(search: Search, ranks: OutFloats, p: OutFloats, out: OutFloats) -
 def fill_curves(
     x: Vector,
     length: int,
-    counts: Ints,
     spare: OutFloats,
     out: OutFloats,
     presorted: bool,
     n_tests: int,
     method: Method,
     scale: Scale,
-) -> bool:
+) -> tuple[int, int]:
     """Write the objectives of rows of `length`; NaN at the ranks not searched.
 
-    `x` holds scores that are said to be `presorted`, or else keys, smallest first. `counts` has each
-    row's valid keys. Without it, return False at once unless they all are, and are in order.
+    `x` holds scores that are said to be `presorted`, or else keys, smallest first. Return the
+    least and the greatest count of a row; −1 if a score is invalid, out of order or one too many.
     """
     rows, row, reader = len(x) // length, 0, scale if presorted else as_keys(scale)
     for i in range(rows if presorted else 0):
         if not in_order(x, Row(i * length, 1, length), scale):
-            return False
-    if not (presorted or len(counts)) and count_keys(x, 0, 1, len(x), reader, 0.0, False)[1] < len(x):
-        return False
+            return -1, -1
+    present = len(x) if presorted else count_present(x, Row(0, 1, len(x)), reader)
+    if present < 0:
+        return -1, -1
     width, ranks, piece, p = len(out) // rows, spare, spare[PIECE:], spare[2 * PIECE :]
+    fewest, most = length, 0
     while row < rows:
-        search = new_search(method, scale, counts[row] if len(counts) else length, n_tests)
-        alike = len(counts) == 0 and search.last == width
+        count = length if present == len(x) else count_present(x, Row(row * length, 1, length), reader)
+        if 0 < n_tests < count:
+            return -1, -1
+        fewest, most = min(fewest, count), max(most, count)
+        search = new_search(method, scale, count, n_tests)
+        alike = present == len(x) and search.last == width
         together = min(max(PIECE // width, 1), rows - row) if alike else 1  # Short rows share a piece.
         for start in range(0, search.last, PIECE):
             size = min(PIECE, search.last - start)
@@ -68,4 +72,4 @@ def fill_curves(
         for i in range(search.last, width):
             out[row * width + i] = nan
         row += together
-    return True
+    return fewest, most

@@ -1,6 +1,6 @@
 """The maximum of an objective over one row of scores, sorted or not."""
 
-from math import inf, sqrt
+from math import inf, nan, sqrt
 from typing import NamedTuple
 
 from .buckets import (
@@ -9,7 +9,9 @@ from .buckets import (
     Row,
     Tallies,
     count_buckets,
+    count_present,
     extent,
+    first_fall,
     in_order,
     load,
     whole_chunks,
@@ -47,6 +49,7 @@ class Order(NamedTuple):
 
     presorted: bool
     n_tests: int  # The row holds the most significant of this many scores; 0 if it holds all.
+    whole: bool  # Whether NaN leaves the row without a result.
 
 
 @inline
@@ -209,13 +212,22 @@ def sorted_maximum(x: Vector, row: Row, search: Search, floats: OutFloats) -> Be
 def any_maximum(
     x: Vector, row: Row, method: Method, scale: Scale, order: Order, floats: OutFloats, ints: Counts
 ) -> tuple[Best, int]:
-    """Return the maximum over a row, and how many of its scores are not NaN (or a negative status)."""
-    if not order.presorted or row.length == 0:
-        return maximum(x, row, method, scale, order.n_tests, floats, ints)
-    if not in_order(x, row, scale):
-        return no_best(), UNSORTED
-    search = new_search(method, scale, row.length, order.n_tests)
-    return sorted_maximum(x, row, search, floats) if search.last > 0 else no_best(), row.length
+    """Return the maximum over a row, and how many of its scores are not NaN (or a negative status).
+
+    With UNSORTED, the position of the first score out of order stands in place of the rank.
+    """
+    if order.presorted and row.length > 0:
+        if in_order(x, row, scale):
+            search = new_search(method, scale, row.length, order.n_tests)
+            return sorted_maximum(x, row, search, floats) if search.last > 0 else no_best(), row.length
+        fall = first_fall(x, row, scale)
+        if fall < row.length:
+            return Best(nan, fall, nan), UNSORTED
+    if order.whole:
+        count = count_present(x, row, scale)
+        if count < row.length:
+            return no_best(), count
+    return maximum(x, row, method, scale, order.n_tests, floats, ints)
 
 
 @kernel
@@ -236,7 +248,7 @@ def row_maximum(
     """Return the `Best` of a whole array and its count. Records would slow a short call."""
     method, scale = Method(formula, plus, alpha0), Scale(kind, sign, two_sided, df)
     best, count = any_maximum(
-        x, Row(0, 1, len(x)), method, scale, Order(presorted, n_tests), floats, ints
+        x, Row(0, 1, len(x)), method, scale, Order(presorted, n_tests, False), floats, ints
     )
     return best.value, best.rank, best.key, count
 
@@ -254,12 +266,12 @@ def maxima(
     ints: Counts,
     tile: OutVector,
     out: OutFloats,
-) -> tuple[float, float]:
-    """Record the maximum of each row. Return the least count or status, and the greatest value.
+) -> tuple[float, int, float]:
+    """Record each row's maximum. Return the least count, the rows not whole, and the greatest value.
 
     `floats` has at least TILE_SCRATCH, and `tile` has TILE.
     """
-    fewest, top = inf, -inf
+    fewest, lacking, top = inf, 0, -inf
     for first in range(0, len(starts), LANES):
         row, alike, stop = Row(0, step, lengths[first]), 0, min(first + LANES, len(starts))
         search = new_search(method, scale, row.length, order.n_tests)
@@ -279,5 +291,6 @@ def maxima(
                 )
                 record(best, count, out[4 * i :])
         for i in range(first, stop):
-            fewest, top = min(fewest, out[4 * i + 3]), max(top, out[4 * i])
-    return fewest, top
+            fewest, top = min(fewest, out[4 * i + 3]), out[4 * i] if out[4 * i] > top else top
+            lacking += out[4 * i + 3] < lengths[i]
+    return fewest, lacking, top

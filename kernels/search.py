@@ -237,5 +237,7 @@ def sweep(search: Search, keys: OutFloats, below: int, best: Best, spare: OutFlo
 
 @inline
 def record(best: Best, count: int, out: OutFloats) -> None:
-    """Write a row's result as four numbers."""
-    out[0], out[1], out[2], out[3] = best.value, best.rank, best.key, count
+    """Write a row's result as four numbers. With no rank, they start with NaN, 0 and NaN."""
+    found = best.rank != NO_RANK
+    out[0], out[1] = best.value if found else nan, best.rank if found else 0
+    out[2], out[3] = best.key, count

@@ -42,7 +42,8 @@ def calibrate(
     if sets is not None and (absent := set(labels).difference(correlation)):
         raise ValueError(f"correlation has no matrix for the set {min(absent, key=str)!r}")
     shape = len(methods), len(table), len(labels)
-    packed, rank, key = (field.reshape(shape) for field in maxima[:3])
+    results = maxima.table.reshape(*shape, 4)
+    packed, rank = results[..., 0], results[..., 1]
     p, error = np.full((2, *shape), np.nan)
 
     outer, inner = plan.threads(len(labels))
@@ -59,7 +60,7 @@ def calibrate(
             if innovation is not None:
                 scores = _finite(z[np.ix_(rows, present)]) @ innovation @ factor
                 found = find_maxima(scores, methods, scale, nan_policy="propagate")
-                packed[:, rows, index], rank[:, rows, index], key[:, rows, index] = found[:3]
+                results[:, rows, index, :3] = found.table[..., :3]
             factor = factor.astype(np.float32)
             for i in np.flatnonzero(rank[:, rows[0], index]):
                 p[i, rows, index] = error[i, rows, index] = 1 / (1 + plan.replicates)
@@ -68,15 +69,12 @@ def calibrate(
                 ]
                 if len(near):
                     draw = functools.partial(_null_statistics, factor, methods[i], scale)
-                    results = sequential_pvalues(
+                    p[i, near, index], error[i, near, index] = sequential_pvalues(
                         packed[i, near, index], draw, len(part), plan.for_set(index, inner)
                     )
-                    p[i, near, index], error[i, near, index] = results
 
     list(thread_map(work, range(len(labels)), outer))
-    for field, values in zip(maxima[:3], (packed, rank, key), strict=True):
-        field[...] = values.reshape(field.shape)
-    return p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
+    return p.reshape(maxima.packed.shape), error.reshape(maxima.packed.shape)
 
 
 def _check_matrix(given: Any, z: NDArray[Any], name: str) -> Floats:

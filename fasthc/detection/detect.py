@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_count, check_flag, check_method, pair_methods
+from .._checks import check_count, check_flag
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
 from .maxima import Maxima, find_maxima
+from .plans import checked_options
 from .quick import quick_maximum
 from .result import Detection, detection
-from .scores import along, as_array, as_scores, check_scale
+from .scores import along, as_array, as_scores
 from .statistic import Alpha0, Methods, unpack, unpacked
 
 REPLICATES = 9_999  # Where a method has no exact law.
@@ -67,8 +68,7 @@ def detect(
     >>> round(result.pvalue, 3), result.rank, result.threshold
     (0.13, 4, 0.141)
     """
-    pairs, scale = pair_methods(method, alpha0), check_scale(kind, alternative, df)
-    methods = [check_method(*pair) for pair in pairs]
+    methods, scale = checked_options(method, alpha0, kind, alternative, df, nan_policy)
     draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
     x = x if isinstance(x, np.ndarray) else as_array(x)
     if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
@@ -90,9 +90,10 @@ def detect(
         workers=workers,
     )
     if n_tests is not None:
-        maxima.count[...] = n_tests
+        maxima.table[..., 3] = n_tests
     if correlation is None:
-        p, log_p, error = _independent(maxima, [name for name, _ in pairs], methods, draws, rng, workers)
+        names = [method] if isinstance(method, str) else list(method)
+        p, log_p, error = _independent(maxima, names, methods, draws, rng, workers)
     else:
         from .correlated import calibrate
         from .sequential import check_plan
@@ -133,10 +134,11 @@ def _independent(
     maxima: Maxima, names: list[str], methods: list[Method], draws: list[int], rng: Any, workers: int
 ) -> NDArray[np.float64]:
     """Return p, log p and p's standard error along a first axis; NaN where there is no statistic."""
-    out = np.full((3, len(methods), maxima.rank[0].size), np.nan)
+    rank, count = maxima.rank, maxima.count
+    out = np.full((3, len(methods), rank[0].size), np.nan)
     for i, method in enumerate(methods):
-        found = slice(None) if maxima.rank[i].all() else maxima.rank[i].ravel() > 0
-        n, packed = maxima.count[i].ravel()[found], maxima.packed[i].ravel()[found]
+        found = slice(None) if rank[i].all() else rank[i].ravel() > 0
+        n, packed = count[i].ravel()[found], maxima.packed[i].ravel()[found]
         if draws[i]:
             options = {"alpha0": method.alpha0, "replicates": draws[i], "rng": rng, "workers": workers}
             p = _simulated(names[i], n, unpacked(packed), options)
@@ -144,7 +146,7 @@ def _independent(
         elif len(n):
             log_p = log_pvalues(method, n, packed, workers)
             out[0, i, found], out[1, i, found], out[2, i, found] = np.exp(log_p), log_p, 0.0
-    return out.reshape(3, *maxima.rank.shape)
+    return out.reshape(3, *rank.shape)
 
 
 def _simulated(

@@ -13,7 +13,7 @@ from ..kernels.sets import count_codes, first_fault, order_by_code, sort_by_code
 from .scores import Scores, mask_of
 
 Indices = NDArray[np.int64]
-FEW_LABELS = 2048  # So few are counted sooner than their runs are found.
+FEW_LABELS = 1024  # So few are sorted sooner than hashed; a quarter as many, than counted.
 
 
 class Codes(NamedTuple):
@@ -24,7 +24,7 @@ class Codes(NamedTuple):
     starts: Indices
 
 
-@dataclass(frozen=True)
+@dataclass
 class Groups:
     """Sets in the order of their labels. Each is a run of the scores, once those are put in `order`."""
 
@@ -49,10 +49,11 @@ class Groups:
             (codes, lowest, starts), out = self.layout, np.empty(len(samples))
             sort_by_code(np.ascontiguousarray(samples), codes, lowest, starts.copy(), out)
             return out
-        if self.order is None or self.order.size == 0:
+        order = self.order if isinstance(self.layout, Codes) else self.layout
+        if order is None or order.size == 0:
             return samples
-        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * self.order.size)
-        return samples.take(self.order, axis=-1)
+        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * order.size)
+        return samples.take(order, axis=-1)
 
     def members(self, group: int) -> Indices:
         """Return the positions of one set's scores."""
@@ -79,21 +80,44 @@ def check_labels(groups: Any, length: int, name: str) -> NDArray[Any]:
 
 def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     """Lay out the sets among `length` scores."""
-    if isinstance(groups, Mapping):
+    if not isinstance(groups, np.ndarray) and isinstance(groups, Mapping):
         return _from_indices(groups, length, name)
     # As objects, pandas' categories and strings would take far longer.
     native = hasattr(groups, "factorize") and groups.dtype.kind == "O" and groups.shape == (length,)
     labels = groups if native else check_labels(groups, length, name)
-    first, second = (_from_runs, _from_codes) if length > FEW_LABELS else (_from_codes, _from_runs)
-    return first(labels) or second(labels) or _from_hashing(labels, name)
+    few = length <= (FEW_LABELS if labels.dtype.kind in "fUS" else FEW_LABELS // 4)
+    if few and not native and (sets := _from_sorting(labels)):
+        return sets
+    return _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
 
 
 def label_range(labels: NDArray[Any]) -> range:
     """Return the range of integer labels if a table over it is small, or an empty one."""
     if labels.dtype.kind not in "iu":
         return range(0)
-    low, high = int(labels.min()), int(labels.max())
+    few = len(labels) <= FEW_LABELS  # Then `min` spends most of its time getting started.
+    ends = (labels[labels.argmin()], labels[labels.argmax()]) if few else (labels.min(), labels.max())
+    low, high = map(int, ends)
     return range(low, high + 1) if high - low < 2 * len(labels) and high < 2**62 else range(0)
+
+
+def as_indices(labels: NDArray[Any]) -> Indices:
+    """Return integers as the kernels take them."""
+    return labels.astype(np.int64, order="C", copy=not labels.flags.aligned)
+
+
+def _from_sorting(labels: NDArray[Any]) -> Groups | None:
+    """Lay out numbers or text, unless a label is missing."""
+    if labels.dtype.kind not in "biufUS" and set(map(type, labels.tolist())) != {str}:
+        return None
+    order, edges = labels.argsort(kind="stable"), np.empty(len(labels) + 1, bool)
+    ordered = labels[order]
+    if ordered[-1] != ordered[-1]:
+        return None
+    edges[0], edges[1:-1], edges[-1] = True, ordered[1:] != ordered[:-1], True
+    ends = edges.nonzero()[0]
+    starts = ends[:-1]
+    return Groups(ordered[starts], starts, ends[1:] - starts, order)
 
 
 def _from_runs(labels: NDArray[Any]) -> Groups | None:
@@ -115,13 +139,16 @@ def _from_codes(labels: NDArray[Any]) -> Groups | None:
     """Lay out integers by counting, if their range is small."""
     if not (span := label_range(labels)):
         return None
-    codes, lengths = np.require(labels, np.int64, ["C", "A"]), np.zeros(len(span), np.int64)
+    codes, lengths = as_indices(labels), np.zeros(len(span), np.int64)
     count_codes(codes, span.start, lengths)
     starts, used = lengths.cumsum() - lengths, lengths.nonzero()[0]
     return Groups(used + span.start, starts[used], lengths[used], Codes(codes, span.start, starts))
 
 
 def _from_hashing(labels: Any, name: str) -> Groups:
+    if labels.dtype.kind in "US" and len(np.unique(labels[:256])) <= 16:
+        names = np.unique(labels)  # pandas would first make an object of each.
+        return replace(check_groups(names.searchsorted(labels), len(labels)), labels=names)
     import pandas as pd
 
     if isinstance(labels, np.ndarray):
@@ -143,7 +170,7 @@ def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
         names = sorted(groups)
     except TypeError as error:
         raise TypeError(f"the labels of {name} cannot be sorted: {error}") from error
-    sets = [_as_indices(groups[label], name, label) for label in names]
+    sets = [_members(groups[label], name, label) for label in names]
     lengths = np.array([len(members) for members in sets])
     starts, order = np.cumsum(lengths) - lengths, np.concatenate(sets, dtype=np.int64, casting="unsafe")
     # A score counted twice would pass for two independent ones.
@@ -156,7 +183,7 @@ def _from_indices(groups: Mapping[Any, Any], length: int, name: str) -> Groups:
     return Groups(np.array(names) if plain else np.fromiter(names, object), starts, lengths, order)
 
 
-def _as_indices(members: Any, name: str, label: Any) -> NDArray[Any]:
+def _members(members: Any, name: str, label: Any) -> NDArray[Any]:
     indices = np.asarray(sorted(members) if isinstance(members, (set, frozenset)) else members)
     if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
         raise TypeError(f"{name}[{label!r}] is not a sequence of integer indices")

@@ -1,29 +1,31 @@
 """Find an objective's maximum in each sample of an array: what `statistic` and `detect` share."""
 
+import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import MAX_N, check_choice, check_count, check_memory
+from .._checks import MAX_N, check_count, check_memory
 from .._threads import check_workers, thread_map
 from ..kernels import scan
 from ..kernels.buckets import as_keys
+from ..kernels.compiler import unchecked
 from ..kernels.methods import Method, last_rank
-from ..kernels.search import NO_RANK
+from ..kernels.packed import HUGE
 from ..kernels.tails import Scale
-from .groups import Groups, check_groups
+from .groups import Groups, Indices, check_groups
+from .layout import Rows, rows_of
 from .scores import (
-    NAN_POLICIES,
-    Rows,
+    FLOATING,
     Scores,
     along,
     as_scores,
     check_values,
     element,
-    keys_of,
-    rows_of,
+    mask_of,
     sorted_keys,
     unmasked_nan,
 )
@@ -31,15 +33,36 @@ from .scratch import give_back, take_scratch
 
 TASK = 1 << 20  # Scores for each call of the kernel: about a millisecond.
 
+_order = functools.lru_cache(maxsize=16)(scan.Order)
 
-class Maxima(NamedTuple):
+
+@dataclass
+class Maxima:
     """For each method and each sample. A sample without a result has NaN, rank 0 and NaN."""
 
-    packed: NDArray[np.float64]
-    rank: NDArray[np.int64]
-    key: NDArray[np.float64]
-    count: NDArray[np.int64]  # type: ignore[assignment]  # Of the scores that are not missing.
+    table: NDArray[np.float64]  # Its last axis holds the four properties below.
     groups: Groups | None
+    huge: bool  # Whether a statistic may differ from its packed form.
+
+    @property
+    def packed(self) -> NDArray[np.float64]:
+        """The packed statistics."""
+        return self.table[..., 0]
+
+    @property
+    def rank(self) -> Indices:
+        """Where each is first reached."""
+        return self.table[..., 1].astype(np.int64)
+
+    @property
+    def key(self) -> NDArray[np.float64]:
+        """The key at that rank."""
+        return self.table[..., 2]
+
+    @property
+    def count(self) -> Indices:
+        """How many scores are not missing."""
+        return self.table[..., 3].astype(np.int64)
 
 
 def check_n_tests(n_tests: Any, length: int, groups: Any = None) -> int:
@@ -61,7 +84,7 @@ def sort_and_maximise(
     n = n_tests or count
     last = min(last_rank(method, n), count)
     options: tuple[Any, ...] = (*method, *as_keys(scale))
-    keys, scratch = sorted_keys(scores, scale, last, count < len(scores))[:last], take_scratch(last)
+    keys, scratch = sorted_keys(scores, scale, last)[:last], take_scratch(last)
     found = scan.row_maximum(keys, scratch.floats, scratch.ints, True, n, *options)
     give_back(scratch)
     return *found[:3], count
@@ -79,48 +102,46 @@ def find_maxima(
     nan_policy: str = "raise",
     workers: Any = 1,
 ) -> Maxima:
-    """Validate `x` and the options, and maximise. The results' first axis runs over `methods`."""
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    """Validate `x` and all but `checked_options`, and maximise. The first axis runs over `methods`."""
     workers, scores = check_workers(workers), as_scores(x)
     samples = along(scores, axis)
     sets = None if groups is None else check_groups(groups, samples.shape[-1])
     rows, lengths = _locate(samples, sets, len(methods))
-    order = scan.Order(bool(presorted), check_n_tests(n_tests, 0, groups))
-    out = np.stack([_maximise(rows, lengths, method, scale, order, workers) for method in methods])
-    if (out[..., 3] != lengths).any():  # Something is invalid, missing or out of order.
-        if nan_policy == "raise" or out[..., 3].min() < 0:
-            check_values(x, scores, scale, nan_policy)
-        if presorted:
-            _check_order(scores, axis, rows, lengths, out[0, ..., 3] == scan.UNSORTED, sets, scale)
-            order = order._replace(presorted=False)
-            out = np.stack(
-                [_maximise(rows, lengths, method, scale, order, workers) for method in methods]
-            )
-        if nan_policy == "propagate":
-            out[:, _any_in_each(along(unmasked_nan(x, scores), axis), sets), 1] = NO_RANK
-        elif out.ndim == 2 and out[0, 3] == 0:
+    spreads, tests = nan_policy == "propagate", check_n_tests(n_tests, 0, groups)
+    masked = spreads and mask_of(x) is not None  # The kernel cannot tell what was masked from NaN.
+    order = _order(bool(presorted), tests, spreads and not masked)
+    out = np.empty((len(methods), *rows.starts.shape, 4))
+    fewest, lacking, top = _maximise(rows, lengths, methods, scale, order, workers, out)
+    if fewest < 0 or (lacking and nan_policy == "raise"):
+        check_values(x, scores, scale, nan_policy)
+        _check_order(scores, axis, out[0], sets)
+    if masked:
+        out[:, _any_in_each(along(unmasked_nan(x, scores), axis), sets), :3] = np.nan, 0, np.nan
+    if 0 < tests < rows.length:
+        check_n_tests(n_tests, int(out[..., 3].max()))
+    if fewest < 2 and sets is None:
+        if out.ndim == 2 and out[0, 3] == 0 and not spreads:
             raise ValueError("x holds no value that is not missing")
-    count, absent = out[..., 3].astype(np.int64), out[..., 1] == NO_RANK
-    if n_tests is not None:
-        check_n_tests(n_tests, int(count.max()))
-    if absent.any():
-        if sets is None and (count[absent] == 1).any() and (rows.length == 1 or nan_policy == "omit"):
+        lone = (out[..., 1] == 0) & (out[..., 3] == 1)
+        if (rows.length == 1 or nan_policy == "omit") and lone.any():
             raise ValueError("the hc2008 methods need at least 2 values, and n = 1")
-        out[absent, :3] = np.nan, 0, np.nan
-    return Maxima(out[..., 0], out[..., 1].astype(np.int64), out[..., 2], count, sets)
+    return Maxima(out, sets, top > HUGE)
 
 
-def _locate(samples: Scores, sets: Groups | None, methods: int) -> tuple[Rows, NDArray[np.int64]]:
-    """Return where each sample, or each set of each sample, lies; and its length."""
+def _locate(samples: Scores, sets: Groups | None, methods: int) -> tuple[Rows, Indices]:
+    """Return where each sample, or each set of each sample, lies; and their lengths, as a vector."""
     results = samples.size // samples.shape[-1] * (1 if sets is None else len(sets.labels))
-    check_memory(f"a result for {results:,} samples", 96.0 * results * methods)
+    if results > TASK // methods:
+        check_memory(f"a result for {results:,} samples", 96.0 * results * methods)
     if sets is None:
-        rows = rows_of(samples)
-        return rows, np.full(rows.starts.shape, rows.length)
-    rows = rows_of(sets.arranged(samples))
-    starts = np.add.outer(rows.starts, sets.starts * rows.step)
-    lengths = np.broadcast_to(sets.lengths, starts.shape).copy()
-    return Rows(rows.flat, starts, rows.step, int(sets.lengths.max())), lengths
+        rows, lengths = rows_of(samples), np.empty(results, np.int64)
+        lengths.fill(rows.length)
+        return rows, lengths
+    samples, starts, lengths = sets.arranged(samples), sets.starts, sets.lengths
+    flat, origins, step, _, _ = rows_of(samples)
+    if origins.ndim or step != 1:
+        starts, lengths = np.add.outer(origins, starts * step), np.tile(lengths, origins.size)
+    return Rows(flat, starts, step, int(sets.lengths[sets.lengths.argmax()]), 1), lengths
 
 
 def _tasks(lengths: NDArray[np.int64]) -> Iterator[slice]:
@@ -133,35 +154,50 @@ def _tasks(lengths: NDArray[np.int64]) -> Iterator[slice]:
 
 
 def _maximise(
-    rows: Rows, lengths: NDArray[np.int64], method: Method, scale: Scale, order: scan.Order, workers: int
-) -> NDArray[np.float64]:
-    """Return the value, rank, key and count (or status) of each row, along a new last axis."""
-    starts, sizes, out = rows.starts.ravel(), lengths.ravel(), np.empty((lengths.size, 4))
+    rows: Rows,
+    lengths: Indices,
+    methods: list[Method],
+    scale: Scale,
+    order: scan.Order,
+    workers: int,
+    out: NDArray[np.float64],
+) -> tuple[float, ...]:
+    """Fill `out` by `scan.maxima`, and return what that does, over all methods and rows."""
+    if rows.length * len(lengths) <= TASK:
+        return _fill(rows, rows.starts.ravel(), lengths, methods, scale, order, out)
+    starts, table = rows.starts.ravel(), out.reshape(len(methods), -1, 4)
 
-    def work(task: slice) -> None:
-        scratch = take_scratch(rows.length)
-        scan.maxima(
-            rows.flat,
-            starts[task],
-            sizes[task],
-            rows.step,
-            method,
-            scale,
-            order,
-            scratch.floats,
-            scratch.ints,
-            scratch.tiles[rows.flat.itemsize],
-            out[task].ravel(),
+    def work(task: slice) -> tuple[float, ...]:
+        return _fill(rows, starts[task], lengths[task], methods, scale, order, table[:, task])
+
+    fewest, lacking, top = zip(*thread_map(work, _tasks(lengths), workers), strict=True)
+    return min(fewest), max(lacking), max(top)
+
+
+def _fill(
+    rows: Rows,
+    starts: Indices,
+    lengths: Indices,
+    methods: list[Method],
+    scale: Scale,
+    order: scan.Order,
+    out: NDArray[np.float64],
+) -> tuple[float, ...]:
+    flat, scratch, top = rows.flat, take_scratch(rows.length), 0.0
+    code, room = unchecked(scan.maxima, FLOATING[flat.dtype]), scratch.tiles[flat.itemsize]
+    for i, method in enumerate(methods):
+        table = out[i].ravel()
+        fewest, lacking, highest = code(
+            flat, starts, lengths, rows.step, method, scale, order, scratch[0], scratch[1], room, table
         )
-        give_back(scratch)
-        for i in task.start + np.flatnonzero(out[task, 3] == scan.CROWDED):
-            out[i] = sort_and_maximise(_row(rows, starts[i], sizes[i]), method, scale, order.n_tests)
-
-    if rows.length * len(sizes) <= TASK or len(sizes) == 1:
-        work(slice(0, len(sizes)))
-    else:
-        list(thread_map(work, _tasks(sizes), workers))
-    return out.reshape(*lengths.shape, 4)
+        if fewest == scan.CROWDED:
+            for j in np.flatnonzero(table[3::4] == scan.CROWDED):
+                row = _row(rows, starts[j], lengths[j])
+                table[4 * j : 4 * j + 4] = sort_and_maximise(row, method, scale, order.n_tests)
+            fewest, lacking, highest = table[3::4].min(), (table[3::4] < lengths).sum(), np.inf
+        top = max(top, highest)
+    give_back(scratch)
+    return fewest, lacking, top
 
 
 def _row(rows: Rows, start: int, length: int) -> Scores:
@@ -177,25 +213,13 @@ def _any_in_each(flags: NDArray[np.bool_], sets: Groups | None) -> Any:
     return seen[..., sets.starts + sets.lengths] > seen[..., sets.starts]
 
 
-def _check_order(
-    scores: Scores,
-    axis: Any,
-    rows: Rows,
-    lengths: NDArray[np.int64],
-    suspect: NDArray[np.bool_],
-    sets: Groups | None,
-    scale: Scale,
-) -> None:
-    """Name the first score that is more significant than one before it. NaN may stand anywhere."""
-    for index in map(tuple, np.argwhere(suspect)):
-        keys = keys_of(_row(rows, rows.starts[index], lengths[index]), scale)
-        falls = np.flatnonzero(keys < np.fmax.accumulate(keys))
-        if falls.size:
-            place = (
-                (*index, falls[0]) if sets is None else (*index[:-1], sets.members(index[-1])[falls[0]])
-            )
-            position = along(np.arange(scores.size).reshape(scores.shape), axis)[place]
-            raise ValueError(
-                f"{element('x', scores, position)} is more significant than a value before it; "
-                "presorted=True needs the most significant first"
-            )
+def _check_order(scores: Scores, axis: Any, table: NDArray[np.float64], sets: Groups | None) -> None:
+    """Name the first score that is more significant than one before it."""
+    for index in map(tuple, np.argwhere(table[..., 3] == scan.UNSORTED)[:1]):
+        fall = int(table[index][1])
+        place = (*index, fall) if sets is None else (*index[:-1], sets.members(index[-1])[fall])
+        position = along(np.arange(scores.size).reshape(scores.shape), axis)[place]
+        raise ValueError(
+            f"{element('x', scores, position)} is more significant than a value before it; "
+            "presorted=True needs the most significant first"
+        )

@@ -12,17 +12,11 @@ from ..kernels.curves import SPARE, fill_curves
 from ..kernels.methods import Method, last_rank
 from ..kernels.tails import Scale
 from .maxima import check_n_tests, find_maxima
-from .plans import checked_scale, remembered
-from .quick import NO_COUNTS, quick_curves
+from .plans import checked_options, remembered
 from .scores import FLOATING, Scores, along, as_array, as_scores, back_along, sorted_keys, unmasked_nan
-from .statistic import Alpha0, Methods, check_methods
+from .statistic import Alpha0, Methods
 
 BATCH = 1 << 16  # Scores sorted at a time: they stay in the cache.
-
-
-@remembered
-def _checked(method: Any, alpha0: Any, *options: Any) -> tuple[list[Method], Scale]:
-    return check_methods(method, alpha0), checked_scale(*options)
 
 
 def objective(
@@ -50,55 +44,66 @@ def objective(
     array([1.53, 2.7 , 2.25, 2.92])
     """
     x = x if isinstance(x, np.ndarray) else as_array(x)
-    if n_tests is None and workers == 1:
-        curves = quick_curves(
-            x, axis, bool(presorted), method, alpha0, kind, alternative, df, nan_policy
+    scores, workers, tests = as_scores(x), check_workers(workers), check_n_tests(n_tests, 0)
+    samples, ordered = along(scores, axis), bool(presorted)
+    length, names = samples.shape[-1], tuple(method) if type(method) is list else method
+    methods, scale, width = _plan(length, tests, names, alpha0, kind, alternative, df, nan_policy)
+    out, fewest, most = _curves(samples, width, ordered, tests, methods, scale, workers)
+    if fewest < 2 or (fewest < length and nan_policy == "raise"):
+        # The search names what is wrong, if anything is.
+        find_maxima(
+            x, methods, scale, axis=axis, n_tests=n_tests, presorted=ordered, nan_policy=nan_policy
         )
-        if curves is not None:
-            return curves
-    methods, scale = _checked(method, alpha0, kind, alternative, df, nan_policy)
-    scores, workers = as_scores(x), check_workers(workers)
-    samples, tests = along(scores, axis), check_n_tests(n_tests, 0)
-    check_memory("the objective", 8.0 * samples.size * len(methods))
-    length, out = samples.shape[-1], None
-    if not np.isnan(scores.min()) and length > 1 and not 0 < tests < length:
-        out = _curves(samples, NO_COUNTS, bool(presorted), tests, methods, scale, workers)
-    if out is None:  # Something may be invalid, missing or out of order.
-        found = find_maxima(
-            x, methods, scale, axis=axis, n_tests=n_tests, presorted=presorted, nan_policy=nan_policy
-        )
-        counts = found.count[0]
-        if nan_policy == "propagate":
-            counts = counts * ~along(unmasked_nan(x, scores), axis).any(axis=-1)
-        out = _curves(samples, counts.reshape(-1), False, tests, methods, scale, workers)
-    out = back_along(out.reshape(len(methods), *samples.shape[:-1], -1), axis, samples.ndim)
-    return out[0] if isinstance(method, str) else out
+        if fewest < 0:  # NaN among presorted scores.
+            out, fewest, most = _curves(samples, width, False, tests, methods, scale, workers)
+    if fewest < length and nan_policy == "propagate":
+        spoilt = along(unmasked_nan(x, scores), axis).any(axis=-1)
+        out[:, spoilt] = np.nan
+        most = length if x is scores else int((~np.isnan(samples[~spoilt])).sum(axis=-1).max(initial=0))
+    if 0 < most < length:
+        out = out[..., : _plan(most, tests, names, alpha0, kind, alternative, df, nan_policy)[2]]
+    return back_along(out[0] if isinstance(method, str) else out, axis, samples.ndim)
+
+
+@remembered
+def _plan(length: int, tests: int, *options: Any) -> Any:
+    """Return the methods, the scale, and the length of the longest curve over `length` scores."""
+    methods, scale = checked_options(*options)
+    width = max(last_rank(each, tests or length) for each in methods)
+    return methods, scale, min(width, length)
 
 
 def _curves(
     samples: Scores,
-    counts: NDArray[np.int64],
+    width: int,
     presorted: bool,
     tests: int,
     methods: list[Method],
     scale: Scale,
     workers: int,
-) -> Any:
-    """Return each method's curves, end to end. Without `counts`, return None if a score is amiss."""
-    length, dtype = samples.shape[-1], samples.dtype
-    most = (int(counts.max()) if len(counts) else 0) or length
-    width = min(max(last_rank(each, tests or most) for each in methods), most)
-    out = np.empty((len(methods), samples.size // length * width))
-    fill = unchecked(fill_curves, FLOATING[dtype])
-    table, step = samples.reshape(-1, length), 1 + BATCH // length
+) -> tuple[NDArray[np.float64], int, int]:
+    """Return each method's curves, and the counts of `fill_curves`."""
+    if samples.size > BATCH:
+        check_memory("the objective", 8.0 * samples.size * len(methods))
+    out = np.empty((len(methods), *samples.shape[:-1], width))
+    if samples.size <= BATCH:
+        return out, *_fill(presorted, tests, methods, scale, samples, out)
+    table, step = samples.reshape(-1, samples.shape[-1]), 1 + BATCH // samples.shape[-1]
+    curves = out.reshape(len(methods), len(table), width)
 
-    def work(start: int) -> bool:
-        rows, known = table[start : start + step], counts[start : start + step]
-        keys = rows.ravel() if presorted else sorted_keys(rows, scale, width, len(counts) > 0)
-        part = out[:, start * width : (start + step) * width]
-        return all(
-            fill(keys, length, known, np.empty(SPARE), curves, presorted, tests, method, scale)
-            for curves, method in zip(part, methods, strict=True)
-        )
+    def work(start: int) -> tuple[int, int]:
+        part = slice(start, start + step)
+        return _fill(presorted, tests, methods, scale, table[part], curves[:, part])
 
-    return out if all(thread_map(work, range(0, len(table), step), workers)) else None
+    fewest, most = zip(*thread_map(work, range(0, len(table), step), workers), strict=True)
+    return out, min(fewest), max(most)
+
+
+def _fill(
+    presorted: bool, tests: int, methods: list[Method], scale: Scale, rows: Scores, out: Any
+) -> tuple[int, int]:
+    fill, spare = unchecked(fill_curves, FLOATING[rows.dtype]), np.empty(SPARE)
+    keys = rows.ravel() if presorted else sorted_keys(rows, scale, out.shape[-1])
+    for i, method in enumerate(methods):
+        counts = fill(keys, rows.shape[-1], spare, out[i].ravel(), presorted, tests, method, scale)
+    return counts

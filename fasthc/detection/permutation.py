@@ -13,11 +13,12 @@ from ..kernels.methods import Method
 from ..kernels.tails import Scale
 from .groups import Groups, Indices
 from .maxima import find_maxima
+from .plans import check_methods
 from .result import Detection, detection
 from .samples import check_two_classes
 from .scores import check_scale, element
 from .sequential import MOST_SCORES, Floats, check_plan, sequential_pvalues
-from .statistic import Alpha0, Methods, check_methods
+from .statistic import Alpha0, Methods
 
 # Labellings that tie with the observed one must count, though their sums are rounded in another order.
 TIE = 1e-8

@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from .._checks import check_choice
+from .._checks import check_choice, check_method, pair_methods
 from ..kernels import levels
+from ..kernels.methods import Method
 from ..kernels.tails import Scale
 from .scores import NAN_POLICIES, check_scale
 
@@ -34,3 +35,14 @@ def checked_scale(kind: Any, alternative: Any, df: Any, nan_policy: Any) -> Scal
     """Check the options that describe scores."""
     check_choice("nan_policy", nan_policy, NAN_POLICIES)
     return check_scale(kind, alternative, df)
+
+
+def check_methods(method: Any, alpha0: Any) -> list[Method]:
+    """Return the kernels' form of one method or of several."""
+    return [check_method(*pair) for pair in pair_methods(method, alpha0)]
+
+
+@remembered
+def checked_options(method: Any, alpha0: Any, *described: Any) -> tuple[list[Method], Scale]:
+    """Return `check_methods` and `checked_scale`."""
+    return check_methods(method, alpha0), checked_scale(*described)

@@ -3,7 +3,7 @@
 import math
 import numbers
 from decimal import Decimal
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,18 +23,8 @@ COMPLAINTS = {
 FLOATING = {np.dtype(np.float64): "float64", np.dtype(np.float32): "float32"}
 MIN_DF = 1e-3  # The relative error of a χ² tail grows as 5e-14/df.
 MAX_DF = 1e15  # Of χ². Student's law has a limit, and takes infinity.
-SMALL = 1024  # So few scores are copied sooner than they are located.
 
 Scores = NDArray[np.floating[Any]]
-
-
-class Rows(NamedTuple):
-    """An array's samples along one axis, located in its memory. Only a small array is copied."""
-
-    flat: Scores
-    starts: NDArray[np.int64]  # Where each sample begins; it has the shape of the other axes.
-    step: int
-    length: int
 
 
 def check_scale(kind: Any, alternative: Any = None, df: Any = None) -> Scale:
@@ -137,14 +127,9 @@ def keys_of(scores: Scores, scale: Scale, dtype: Any = np.float64) -> NDArray[An
     return np.negative(np.abs(scores, out=keys) if scale.two_sided else scores, out=keys)
 
 
-def sorted_keys(scores: Scores, scale: Scale, count: int, missing: bool = False) -> Scores:
-    """Return all keys as a vector, with the `count` smallest of each sample first and in order.
-
-    With `missing`, NaN becomes infinity, beside which NumPy partitions many times faster.
-    """
+def sorted_keys(scores: Scores, scale: Scale, count: int) -> Scores:
+    """Return all keys as a vector, with the `count` smallest of each sample first and in order."""
     keys = head = keys_of(scores, scale, scores.dtype)
-    if missing:
-        np.fmin(keys, np.inf, out=keys)
     if 4 * count < 3 * (keys.shape[-1] - 400):
         keys.partition(count)
         head = keys[..., :count]
@@ -181,37 +166,24 @@ def unmasked_nan(x: Any, scores: Scores) -> NDArray[np.bool_]:
 
 def along(array: NDArray[Any], axis: Any, name: str = "x") -> NDArray[Any]:
     """Return a view with `axis` last; None takes all values as one sample."""
-    if axis is None or (array.ndim == 0 and axis in (0, -1)):
+    ndim = array.ndim
+    if axis is None or (ndim == 0 and axis in (0, -1)):
         return array.reshape(-1)
-    if not isinstance(axis, int | np.integer) or not -array.ndim <= axis < array.ndim:
+    if not isinstance(axis, (int, np.integer)) or not -ndim <= axis < ndim:
         raise ValueError(f"axis = {axis!r} is not an axis of {name}, whose shape is {array.shape}")
-    if axis == -1:
+    if axis in (-1, ndim - 1):
         return array
-    order = list(range(array.ndim))
+    if ndim == 2:
+        return array.T
+    order = list(range(ndim))
     order.append(order.pop(axis))
     return array.transpose(order)
 
 
 def back_along(array: NDArray[Any], axis: Any, ndim: int) -> NDArray[Any]:
     """Undo `along` on the last `ndim` axes."""
-    for position in range(-1, 0 if axis is None else int(axis) % ndim - ndim, -1):
+    if axis is None or axis == -1:
+        return array
+    for position in range(-1, int(axis) % ndim - ndim, -1):
         array = array.swapaxes(position, position - 1)
     return array
-
-
-def rows_of(scores: Scores) -> Rows:
-    """Locate the samples along the last axis, whatever the array's strides."""
-    *outer, length = scores.shape
-    if scores.flags.c_contiguous or scores.size <= SMALL:
-        return Rows(scores.ravel(), np.arange(0, scores.size, length).reshape(outer), 1, length)
-    if scores.ndim == 2 and scores.flags.f_contiguous:
-        return Rows(scores.T.ravel(), np.arange(len(scores)), len(scores), length)
-    steps = [stride // scores.itemsize for stride in scores.strides]
-    reach = [step * (size - 1) for step, size in zip(steps, scores.shape, strict=True)]
-    lowest_first = scores[tuple(slice(None, None, -1 if step < 0 else 1) for step in steps)]
-    span = (1 + sum(map(abs, reach)),)
-    flat = np.lib.stride_tricks.as_strided(lowest_first, span, (scores.itemsize,), writeable=False)
-    starts = np.array(-sum(min(distance, 0) for distance in reach))
-    for size, step in zip(outer, steps, strict=False):
-        starts = np.add.outer(starts, step * np.arange(size))
-    return Rows(flat, starts, steps[-1], length)

@@ -6,22 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._checks import check_method, pair_methods
 from .._threads import check_workers
-from ..kernels.methods import Method
 from ..kernels.packed import HUGE, unpack_statistic
-from ..kernels.scan import Order
 from .maxima import check_n_tests, find_maxima
-from .quick import quick_maximum, quick_statistics
-from .scores import as_array, check_scale
+from .plans import checked_options
+from .quick import quick_maximum
+from .scores import as_array
 
 Methods = str | Sequence[str]
 Alpha0 = float | Sequence[float]
-
-
-def check_methods(method: Any, alpha0: Any) -> list[Method]:
-    """Return the kernels' form of one method or of several."""
-    return [check_method(*pair) for pair in pair_methods(method, alpha0)]
 
 
 def unpacked(packed: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -106,19 +99,16 @@ def statistic(
     2.918
     """
     x = x if isinstance(x, np.ndarray) else as_array(x)
-    if groups is None and (workers == 1 or check_workers(workers)):
+    if axis == -1 and x.ndim == 1 and groups is None and (workers == 1 or check_workers(workers)):
         tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)
-        if axis == -1:
-            found = quick_maximum(x, ordered, method, alpha0, kind, alternative, df, nan_policy, tests)
-            if found:
-                return found[0] if found[0] <= HUGE else unpack(found[0])
-        options = method, alpha0, kind, alternative, df, nan_policy
-        if (values := quick_statistics(x, axis, Order(ordered, tests), *options)) is not None:
-            return values if values.ndim else values.item()
+        if found := quick_maximum(x, ordered, method, alpha0, kind, alternative, df, nan_policy, tests):
+            return found[0] if found[0] <= HUGE else unpack(found[0])
+    names = tuple(method) if type(method) is list else method
+    methods, scale = checked_options(names, alpha0, kind, alternative, df, nan_policy)
     maxima = find_maxima(
         x,
-        check_methods(method, alpha0),
-        check_scale(kind, alternative, df),
+        methods,
+        scale,
         axis=axis,
         groups=groups,
         n_tests=n_tests,
@@ -126,4 +116,4 @@ def statistic(
         nan_policy=nan_policy,
         workers=workers,
     )
-    return per_method(unpacked(maxima.packed), method)
+    return per_method(unpacked(maxima.packed) if maxima.huge else maxima.packed.copy(), method)

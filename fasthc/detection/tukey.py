@@ -11,9 +11,9 @@ from .._checks import check_level
 from ..kernels.compiler import unchecked
 from ..kernels.tails import P
 from ..kernels.tukey import fill_tukey
+from .layout import ONE_ROW, rows_of
 from .plans import checked_scale, critical_key, remembered
-from .scores import FLOATING, along, as_scores, check_values, rows_of, unmasked_nan
-from .sums import COPIED, ONE_ROW
+from .scores import FLOATING, along, as_scores, check_values, is_plain, unmasked_nan
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,10 @@ def tukey(
     """
     scores = as_scores(x)
     fill, scale, options = _plan(scores.dtype, level, kind, alternative, df, nan_policy)
-    if axis == -1 and scores.ndim == 1 and (len(scores) <= COPIED or scores.flags.c_contiguous):
-        flat, rows, step, length, single = scores.ravel(), ONE_ROW, 1, len(scores), True
+    if axis == -1 and is_plain(scores):
+        flat, rows, step, length, single = scores, ONE_ROW, 1, len(scores), True
     else:
-        if scores.size <= COPIED:
-            flat, (rows, step, length) = scores.ravel(), _locate(scores.shape, axis)
-        else:
-            flat, rows, step, length = rows_of(along(scores, axis))
+        flat, rows, step, length, _ = rows_of(along(scores, axis))
         single = rows.ndim == 0
     known, out = np.zeros(min(length + 1, 16 * rows.size)), np.zeros((4, rows.size))
     if fill(flat, rows.ravel(), step, length, known, out, *options):
@@ -72,13 +69,6 @@ def tukey(
     out = out.reshape(4, *rows.shape)
     counts = out[2:].astype(np.int64)
     return TukeyResult(out[0], np.exp(out[1]), out[1], counts[0], counts[1])
-
-
-@remembered
-def _locate(shape: tuple[int, ...], axis: Any) -> Any:
-    """Return the starts, the step and the length of the samples of a C-ordered array."""
-    places = along(np.arange(math.prod(shape), dtype=np.int64).reshape(shape), axis)
-    return places[..., 0].copy(), places.strides[-1] // places.itemsize, places.shape[-1]
 
 
 @remembered

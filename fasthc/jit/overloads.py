@@ -19,9 +19,9 @@ from numba.core.errors import TypingError
 from numba.extending import overload
 
 from .._checks import METHODS, check_method
+from ..detection.layout import ONE_ROW
 from ..detection.scores import MAX_DF, MIN_DF, check_scale
 from ..detection.scratch import MAX_LENGTH
-from ..detection.sums import ONE_ROW
 from ..detection.transforms import NO_DF
 from ..kernels import pvalues, scan, sums
 from ..kernels.compiler.numba_loader import compile_kernel

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasthc import objective, statistic
-from fasthc.detection.groups import check_groups
+from fasthc.detection.groups import FEW_LABELS, check_groups
 
 RNG = np.random.default_rng(0)
 CODES = np.repeat(np.arange(6), [2, 900, 3, 40, 5000, 260])
@@ -172,3 +172,21 @@ def test_a_trillion_tests(kept):
 def test_n_tests_does_not_apply_to_groups():
     with pytest.raises(ValueError, match="n_tests does not apply with groups"):
         statistic(P, groups=CODES, n_tests=10**6)
+
+
+@pytest.mark.parametrize("n", [1, 30, FEW_LABELS // 4 + 1, FEW_LABELS, FEW_LABELS + 1])
+@pytest.mark.parametrize("sets", [3, 40])
+@pytest.mark.parametrize("spelling", ["i1", ">i8", "f4", "U", "S", "O", "list"])
+def test_few_labels_of_any_type(n, sets, spelling):
+    codes = np.random.default_rng(n).integers(10, 10 + sets, n)
+    labels = codes.astype(str if spelling in ("O", "list") else spelling)
+    labels = {"O": labels.astype(object), "list": labels.tolist()}.get(spelling, labels)
+    expected = [naive.statistic(P[:n][codes == k]) for k in np.unique(codes)]
+    assert_allclose(statistic(P[:n], groups=labels), expected, 1e-11)
+    assert_array_equal(check_groups(labels, n).labels, np.unique(labels))
+
+
+@pytest.mark.parametrize("labels", [[1.0, np.nan, 2.0], ["a", None, "a"], ["a", np.nan, "b"]])
+def test_one_of_few_labels_is_missing(labels):
+    with pytest.raises(ValueError, match=r"groups\[1\] = \w+ is not a label"):
+        statistic(P[:3], groups=labels)

@@ -49,7 +49,7 @@ def test_a_row_stays_within_the_scratch_for_the_longest(longest, length, step):
     sizes, out = scan.scratch_sizes(longest), np.empty(4)
     floats, ints = np.full(sizes[0] + SPAN, -7.0), np.full(sizes[1] + SPAN, -7, np.int32)
     row = np.array([0 if step > 0 else len(x) - 1], np.int64), np.array([length], np.int64), step
-    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), scan.Order(False, 0)
+    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), scan.Order(False, 0, False)
     scan.maxima(x, *row, *options, floats[: sizes[0]], ints[: sizes[1]], np.empty(0), out)
     assert out[0] == pytest.approx(naive.statistic(x[::step]), rel=1e-11)
     assert_array_equal(floats[sizes[0] :], -7)

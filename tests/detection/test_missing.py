@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fasthc import detect, objective, statistic
-from fasthc.detection.scores import SMALL
+from fasthc.detection.layout import SMALL
 
 
 def holes(n):

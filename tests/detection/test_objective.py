@@ -87,3 +87,14 @@ def test_an_axis_may_be_any_kind_of_integer():
 def test_berk_jones_keeps_its_digits_at_the_last_rank():
     found = objective(np.full(1000, 1 - 1e-15), "berk_jones", alpha0=1)[-1]
     assert found == pytest.approx(-1000 * log(1 - 1e-15), rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("n", [100, 3000])
+@pytest.mark.parametrize("presorted", [False, True])
+def test_n_tests_may_be_fewer_than_the_places_but_not_than_the_values(n, presorted):
+    p = np.sort(np.random.default_rng(0).random(n))
+    p[3::7] = np.nan
+    present, options = p[~np.isnan(p)], {"nan_policy": "omit", "presorted": presorted}
+    assert_array_equal(objective(p, n_tests=n - 5, **options), objective(present, n_tests=n - 5))
+    with pytest.raises(ValueError, match=f"fewer than the {len(present)} values"):
+        objective(p, n_tests=len(present) - 1, **options)

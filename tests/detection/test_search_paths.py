@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
-from fasthc.detection import quick
 from fasthc.kernels.buckets import SPAN
 from fasthc.kernels.scan import MOST_HINTS
 from fasthc.kernels.tiles import LANES, WIDEST
@@ -43,22 +42,17 @@ def test_a_tile_that_is_not_full_in_any_layout(count, dtype, kind):
             assert_array_equal(fasthc.statistic(same, kind=kind), expected)
 
 
-@pytest.mark.parametrize(
-    "shape, axis", [(9, -1), (9, 0), ((4, 9), -1), ((9, 40), 0), ((2, 9, 3), 1), ((3, 3), None)]
-)
-@pytest.mark.parametrize("method", ["hc", ["ks", "hc_plus"]])
+@pytest.mark.parametrize("dtype", ["f4", ">f8", "f8"])
 @pytest.mark.parametrize(
     "options", [{}, {"n_tests": 50}, {"nan_policy": "omit"}, {"nan_policy": "propagate"}]
 )
-def test_the_short_cuts_agree_with_the_general_path(shape, axis, method, options, monkeypatch):
-    x = np.random.default_rng(0).random(shape)
-    x.flat[0], x.flat[4] = 1e-305, np.nan if "nan_policy" in options else 0.5
-    short = fasthc.statistic(x, method, axis=axis, **options)
-    monkeypatch.setattr(quick, "FEW", 0)
-    monkeypatch.setattr(quick, "is_plain", lambda x: False)
-    general = fasthc.statistic(x, method, axis=axis, **options)
-    assert type(short) is type(general)
-    assert_array_equal(short, general, strict=True)
+def test_the_short_cut_agrees_with_the_general_path(dtype, options):
+    x = np.random.default_rng(0).random(9)
+    x[0], x[4] = 1e-305, np.nan if "nan_policy" in options else 0.5
+    x = x.astype(dtype)
+    short, general = fasthc.statistic(x, **options), fasthc.statistic(x, axis=0, **options)
+    assert type(short) is type(general) is float
+    assert_array_equal(short, general)
 
 
 @pytest.mark.parametrize("count", [3, 20, 2 * LANES])
