@@ -8,6 +8,7 @@ from math import inf, log, nan, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64
 
 from .compiler import OutFloats, OutInts, OutMatrix, bits_to_float, float_to_bits, inline, kernel
 from .mixtures import CHI_SQUARE, Mixture, blend, log_likelihood_ratio, null_tail
@@ -50,14 +51,14 @@ def evaluate(piece: OutFloats, u: float) -> float:
 def piece_at(table: Quantiles, u: float) -> int:
     """Return the number of the piece that holds `u`."""
     cell = max((float_to_bits(u) >> CELL_SHIFT) - FIRST_CELL, 0)
-    first, last = table.guide[cell], table.guide[cell + 1]
+    first, last = table.guide[uint64(cell)], table.guide[uint64(cell + 1)]
     while last > first + 1:
         middle = (first + last) >> 1
-        if u >= table.pieces[middle, START]:
+        if u >= table.pieces[uint64(middle), START]:
             first = middle
         else:
             last = middle
-    return first + int(u >= table.pieces[first + 1, START])
+    return first + int(u >= table.pieces[uint64(first + 1), START])
 
 
 @inline
@@ -140,15 +141,16 @@ def top_score(mixture: Mixture) -> float:
 
 @kernel
 def fit_mixture(
-    fit: Fit, mixture: Mixture, oracle: Mixture, points: OutMatrix, pieces: OutMatrix
+    fit: Fit, mixture: Mixture, oracle: Mixture, reach: float, points: OutMatrix, table: Quantiles
 ) -> int:
     """Fit a mixture's p-values; or, if `oracle` has signals, its log likelihood ratios.
 
-    Go from the largest score down, and return the number of pieces, or 0 if they do not fit `pieces`.
+    Go from the largest score down until the cdf passes `reach`, which changes no piece before it.
+    Return the number of rows used, or 0 if the table has too few.
     """
-    scores, u, values = points[0], points[1], points[2]
+    scores, u, values, pieces = points[0], points[1], points[2], table.pieces
     count, first, step, scores[0], u[0] = 0, 0, 1.0, top_score(mixture), 0.0
-    while 1.0 - u[0] > tolerance(fit, u[0]):
+    while u[0] <= reach and 1.0 - u[0] > tolerance(fit, u[0]):
         least = 4e-15 * abs(scores[0]) + 1e-300  # A double cannot divide a shorter step.
         for j in range(first, POINTS):
             scores[j] = scores[0] - max(step, 0.5 * least) * FRACTIONS[j]
@@ -161,10 +163,11 @@ def fit_mixture(
             count += int(u[END] > u[0])
             scores[0], u[0], values[0] = scores[END], max(u[0], u[END]), values[END]
         step *= min(0.88 * (error + 1e-9) ** -0.125, 2.0) if error < 1e4 else 0.3
-        if count == len(pieces):
+        if count + 2 > len(pieces):
             return 0
-    put_constant(pieces[count], u[0], values[0])  # The sliver that is left.
-    return count + 1
+    put_constant(pieces[count], u[0], values[0])  # What is left: a sliver, or out of reach.
+    finish(Quantiles(pieces[: count + 2], table.guide))
+    return count + 2
 
 
 def put_bends(pieces: OutMatrix) -> None:
@@ -192,7 +195,8 @@ def put_bends(pieces: OutMatrix) -> None:
 
 @kernel
 def finish(table: Quantiles) -> None:
-    """Fill in the bends and the guide of a table whose pieces are fitted."""
+    """Fill in the bends, the last row and the guide of a table whose pieces are fitted."""
+    put_constant(table.pieces[len(table.pieces) - 1], inf, inf)
     put_bends(table.pieces)
     piece, table.guide[0] = 0, 0
     for cell in range(1, len(table.guide)):

@@ -25,6 +25,7 @@ def sparse(n, **options):
 def run(model, method="hc", *, replicates, **options):
     def call():
         tables._mixture_table.cache_clear()  # Every call pays for its model's table.
+        vars(model).pop("_table", None)
         simulate(model, method, replicates=replicates, **{"rng": 0, "workers": 1, **options})
 
     return call
@@ -60,6 +61,33 @@ def against_drawing(name, model, method, replicates, replicate):
     )
 
 
+def against_batch(name, model, method, replicates, batch):
+    """`batch` makes them all at once with NumPy."""
+    rng, shape = np.random.default_rng(0), (replicates, model.n)
+    return Case(
+        f"`simulate`, {name}, n = {model.n}, {replicates:,} replicates",
+        "NumPy on whole samples",
+        1,
+        lambda: (run(model, method, replicates=replicates), lambda: batch(model, rng, shape)),
+    )
+
+
+def first(p):
+    return p[0]
+
+
+def firsts(model, rng, shape):
+    return np.array([first(p) for p in np.sort(rng.random(shape))])
+
+
+def oracles(model, rng, shape):
+    return log_ratio(model, rng.standard_normal(shape) + model.mu * (rng.random(shape) < model.epsilon))
+
+
+def log_ratio(model, z):
+    return np.log1p(model.epsilon * np.expm1(model.mu * z - model.mu**2 / 2)).sum(axis=-1)
+
+
 def chi_square(model, rng):
     x = rng.chisquare(model.df, model.n)
     count = rng.binomial(model.n, model.epsilon)
@@ -76,7 +104,7 @@ def laplace(model, rng):
 def oracle(model, rng):
     z = rng.standard_normal(model.n)
     z[: rng.binomial(model.n, model.epsilon)] += model.mu
-    return np.log1p(model.epsilon * np.expm1(model.mu * z - model.mu**2 / 2)).sum()
+    return log_ratio(model, z)
 
 
 def two_ranks():
@@ -95,6 +123,7 @@ CASES = [
     against_tuned("null, n = 10⁶", NormalMixture(10**6), 10_000, 500),
     against_tuned("mixture, n = 10", sparse(10), 10),
     against_tuned("mixture, n = 10", sparse(10), 100_000, 1),
+    against_tuned("mixture, n = 100", sparse(100), 10),
     against_tuned("mixture, n = 100", sparse(100), 100_000),
     against_tuned("mixture, n = 10⁴", sparse(N), 10),
     against_tuned("mixture, n = 10⁴", sparse(N), 10_000, 18),
@@ -128,6 +157,8 @@ CASES = [
         300,
         oracle,
     ),
+    against_batch("`likelihood_ratio`", sparse(10), "likelihood_ratio", 20_000, oracles),
+    *(against_batch("a user's `p[0]`", NormalMixture(n), first, 20_000, firsts) for n in (10, 60)),
     against_ours(
         f"null, n = 10⁴, {LONG_RUN:,} replicates, two threads",
         "one",

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks import check_choice
 from ..simulation.models import ChiSquareMixture, MixtureModel, NormalMixture
-from ..simulation.sampler import check_sample, checked_score
+from ..simulation.sampler import check_sample, checked_scores
 from .maps import Axis, check_grid
 
 STRENGTH = Axis(0, 1e4, "[]", shown_to=1)  # Of r where the signals grow with it.
@@ -60,7 +60,7 @@ class Cells:
                     outputs.append(np.mean(sample))
         for function in (each for each in statistics if callable(each)):
             p = np.sort(np.random.default_rng(0).random(self.n))
-            outputs += [checked_score(function, p**k) for k in (1, 2)]
+            outputs += [*checked_scores(function, [p**k for k in (1, 2)])]
         return [float(f"{value:.6g}") for value in outputs] or None  # Machines differ in the last bits.
 
 

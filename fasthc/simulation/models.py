@@ -192,6 +192,8 @@ def _scores_at(law: Any, tails: NDArray[np.float64], side: int) -> NDArray[np.fl
     tail_at, inverse = (law.sf, law.isf) if side > 0 else (law.cdf, law.ppf)
     found = inverse(np.append(tails, TRUSTED_TAIL))
     scores, far = found[:-1], np.flatnonzero((tails > 0) & (tails < TRUSTED_TAIL))
+    if not far.size:
+        return scores
     inner, outer = tail_at(scores[far] + np.outer([-side, side], 1e-12 * abs(scores[far]))) / tails[far]
     wrong = far[~((inner >= 1 - 1e-12) & (outer <= 1 + 1e-12))]
     scores[wrong], wrong = side * np.inf, wrong[tails[wrong] > 1e-200]  # Densities underflow too.

@@ -3,16 +3,17 @@
 import math
 import numbers
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
+from ..detection.scratch import empty_aligned
 from ..kernels import few, samples, tree
 from ..kernels.compiler import unchecked
-from ..kernels.methods import Method
+from ..kernels.methods import Method, last_rank
 from ..kernels.tangents import shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
@@ -84,8 +85,9 @@ class Sampler:
         if not isinstance(model, MixtureModel):
             if null:
                 raise ValueError("null does not apply to a function that draws its own samples")
-        elif any(each != LIKELIHOOD_RATIO for each in statistics):
-            self._table = tables.UNIFORM if null else tables.pvalue_table(model)
+        elif ranked := [each for each in statistics if not isinstance(each, str)]:
+            last = max([model.n if callable(each) else last_rank(each, model.n) for each in ranked])
+            self._table = tables.UNIFORM if null else tables.pvalue_table(model, model.n - last)
 
     def draw(
         self, start: int, stop: int, low: Floats | None = None, high: Floats | None = None
@@ -137,14 +139,15 @@ class Sampler:
     def _score_expanded(self, n: int, start: int, out: Floats) -> None:
         """Fill in a user's statistics. Each gets a sample of its own, to keep or to spoil."""
         queue, rows = _scratch().queue, max(1, BLOCK // n)
+        own = [i for i, each in enumerate(self._statistics) if callable(each)]
         for first in range(0, out.shape[1], rows):
             block = np.empty((min(rows, out.shape[1] - first), n))
             unchecked(samples.fill_samples, "float64")(
-                self._table, self._key, start + first, queue, block
+                self._table, n, self._key, start + first, queue, block.ravel()
             )
-            for each, row in zip(self._statistics, out[:, first : first + rows], strict=True):
-                if callable(each):
-                    row[:] = [checked_score(each, p) for p in block.copy()]
+            for i in own:
+                copy = block if i == own[-1] else block.copy()
+                out[i, first : first + rows] = checked_scores(self._statistics[i], copy)
 
     def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
         """Fill in the statistics of the samples that a user's function draws."""
@@ -158,7 +161,7 @@ class Sampler:
                 if isinstance(each, Method):
                     out[i, column] = statistic(p, names[each], alpha0=each.alpha0)
                 elif callable(each):
-                    out[i, column] = checked_score(each, np.sort(p))
+                    out[i, column] = checked_scores(each, [np.sort(p)])[0]
 
 
 def _name_of(method: Method) -> str:
@@ -182,14 +185,19 @@ def check_sample(sample: ArrayLike, replicate: int) -> Floats:
     return p.astype(np.float64, copy=False)
 
 
-def checked_score(score: Score, p: Floats) -> float:
-    """Return a user's statistic of one sample."""
-    value: Any = score(p)
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value.item()
-    if not isinstance(value, NUMBERS) or value != value:
-        raise ValueError(f"method = {statistic_names(score)[0]!r} returned {value!r}, not a number")
-    return float(value)
+def checked_scores(score: Any, samples: Iterable[Floats]) -> Floats:
+    """Return a user's statistic of each sample."""
+    values = [score(p) for p in samples]
+    if all(issubclass(kind, NUMBERS) for kind in set(map(type, values))):
+        scores = np.fromiter(values, float, len(values))
+    else:
+        values = [x.item() if isinstance(x, np.ndarray) and x.ndim == 0 else x for x in values]
+        scores = np.array([x if isinstance(x, NUMBERS) else np.nan for x in values], float)
+    if math.isnan(scores[first := scores.argmax()]):  # NaN counts as the largest.
+        raise ValueError(
+            f"method = {statistic_names(score)[0]!r} returned {values[first]!r}, not a number"
+        )
+    return scores
 
 
 class Scratch(NamedTuple):
@@ -205,9 +213,9 @@ def _scratch() -> Scratch:
     """Return this thread's own. Keeping it saves page faults."""
     if not hasattr(_local, "scratch"):
         _local.scratch = Scratch(
-            np.empty(samples.QUEUE_SIZE, np.int64),
-            np.empty((few.SPARE_ROWS, samples.LONGEST)),
-            np.empty((tree.FRAMES + 1, tree.FRAME_SIZE)),
+            empty_aligned(samples.QUEUE_SIZE).view(np.int64),
+            empty_aligned(few.SPARE_ROWS * samples.LONGEST).reshape(few.SPARE_ROWS, -1),
+            empty_aligned((tree.FRAMES + 1) * tree.FRAME_SIZE).reshape(-1, tree.FRAME_SIZE),
             np.empty((tree.FRAMES + 1, 2 * tree.CHUNK + 1), np.uint32),
         )
     return _local.scratch

@@ -1,14 +1,15 @@
 """Tables that turn the sampler's uniform variates into a model's p-values or likelihood ratios."""
 
 import functools
+import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..kernels import quantiles
 from ..kernels.compiler import unchecked
 from ..kernels.mixtures import FOLDED_NORMAL, Mixture
-from ..kernels.quantiles import FRACTIONS, PIECE_SIZE, POINTS, START, Fit, Quantiles
+from ..kernels.quantiles import FRACTIONS, GUIDE_SIZE, PIECE_SIZE, POINTS, START, Fit, Quantiles
+from ..kernels.tree import DKW
 from .models import KernelMixture, MixtureModel
 
 UNIFORM = Quantiles(np.empty((0, PIECE_SIZE)), np.empty(0, np.int64))
@@ -20,14 +21,16 @@ FIRST_EDGES = np.linspace(37.0, -8.5, 48)
 CUTS = np.linspace(0.0, 1.0, 5)
 
 
-def pvalue_table(model: MixtureModel) -> Quantiles:
-    """Return the quantile function of a model's packed p-values."""
+def pvalue_table(model: MixtureModel, unused: int = 0) -> Quantiles:
+    """Return the quantile function of a model's packed p-values, but for its `unused` last ranks."""
     if isinstance(model, KernelMixture):
-        mixture = model.record
-        return _mixture_table(model.n, mixture, NO_ORACLE) if mixture.epsilon else UNIFORM
-    if model == model.null:
-        return UNIFORM
-    return _cdf_table(model)
+        if not (mixture := model.record).epsilon:
+            return UNIFORM
+        return _mixture_table(model.n, mixture, NO_ORACLE, _reach(model.n, unused + 1))
+    fields = vars(model)  # The model keeps its table, since its distributions cannot be compared.
+    if "_table" not in fields:
+        fields["_table"] = _cdf_table(model) if fields["epsilon"] else UNIFORM
+    return fields["_table"]
 
 
 def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles]:
@@ -40,15 +43,21 @@ def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles
     return plus, _mixture_table(model.n, drawn, oracle._replace(shift=-oracle.shift))
 
 
+def _reach(n: int, count: int) -> float:
+    """Return a u that `count` of n uniform variates exceed with a chance under e⁻³⁰, as in tree.py.
+
+    That chance is at most C(n, count)·(1 − u)^count < (e·n·(1 − u)/count)^count.
+    """
+    return 1 - count / n * math.exp(-1 - 2 * DKW / count)
+
+
 @functools.lru_cache(maxsize=8)  # A table costs as much as a hundred replicates or more.
-def _mixture_table(n: int, mixture: Mixture, oracle: Mixture) -> Quantiles:
-    fit = Fit(float(n), mixture.epsilon, 1.0, 5e-324)
-    points, pieces = np.empty((3, POINTS)), np.empty((MOST_PIECES, PIECE_SIZE))
-    while not (
-        count := unchecked(quantiles.fit_mixture, "float64")(fit, mixture, oracle, points, pieces)
-    ):
+def _mixture_table(n: int, mixture: Mixture, oracle: Mixture, reach: float = 1.0) -> Quantiles:
+    fit, code = Fit(float(n), mixture.epsilon, 1.0, 5e-324), unchecked(quantiles.fit_mixture, "float64")
+    room = Quantiles(np.empty((MOST_PIECES + 1, PIECE_SIZE)), np.empty(GUIDE_SIZE, np.int64))
+    while not (rows := code(fit, mixture, oracle, reach, np.empty((3, POINTS)), room)):
         fit = _loosened(fit)
-    return _table(pieces[:count])
+    return Quantiles(room.pieces[:rows].copy(), room.guide)
 
 
 def _cdf_table(model: MixtureModel) -> Quantiles:
@@ -72,17 +81,13 @@ def _cdf_table(model: MixtureModel) -> Quantiles:
         high, low = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()
     good = good[np.argsort(-scores)]
     later = np.minimum.accumulate(good[:0:-1, START])[::-1]
-    return _table(good[good[:, START] < np.append(later, np.inf)])  # Those that hold some mass.
+    good = good[good[:, START] < np.append(later, np.inf)]  # Those that hold some mass.
+    table = Quantiles(np.vstack([good, np.empty(PIECE_SIZE)]), np.empty(GUIDE_SIZE, np.int64))
+    unchecked(quantiles.finish, "float64")(table)
+    return table
 
 
 def _loosened(fit: Fit) -> Fit:
     if fit.slack > 1e6:
         raise ValueError("the model's distribution function is too inaccurate to simulate from")
     return fit._replace(slack=16 * fit.slack)
-
-
-def _table(pieces: NDArray[np.float64]) -> Quantiles:
-    closed = np.concatenate([pieces, np.full((1, PIECE_SIZE), np.inf)])
-    table = Quantiles(closed, np.empty(quantiles.GUIDE_SIZE, np.int64))
-    unchecked(quantiles.finish, "float64")(table)
-    return table

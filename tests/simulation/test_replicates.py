@@ -155,6 +155,10 @@ def test_signals_outside_the_noise_have_p_value_zero():
     assert np.mean(values == np.inf) == pytest.approx(1 - 0.99**50, abs=0.02)
 
 
+def rarely(value):
+    return lambda p: value if p[0] > 0.3 else np.inf
+
+
 def beta_sample(rng):
     return rng.beta(0.8, 1.0, 60)
 
@@ -210,6 +214,15 @@ def test_a_statistic_may_spoil_its_sample(model):
         (NormalMixture(10**8), {"method": np.mean}, "'mean' needs whole samples"),
         (NormalMixture(9), {"method": np.sort}, "'sort' returned array"),
         (NormalMixture(9), {"method": lambda p: np.nan}, "returned nan"),
+        (NormalMixture(9), {"method": lambda p: "1.5"}, "returned '1.5'"),
+        *(
+            (
+                NormalMixture(9),
+                {"method": rarely(value), "replicates": 200, "rng": 0},
+                f"returned {value}",
+            )
+            for value in (np.nan, None, 1j)
+        ),
         (OWN[0][0], {"method": "likelihood_ratio"}, "needs a NormalMixture"),
         (beta_sample, {"null": True}, "null does not apply"),
         (lambda rng: [0.1, 1.7], {"start": 4}, "1.7 at position 1 of replicate 4"),

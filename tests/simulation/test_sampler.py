@@ -119,6 +119,23 @@ def test_variates_too_close_for_a_double_end_the_halving():
     assert stats.kstest(sampler.draw(0, 300)[0], lambda t: -np.expm1(-2 * t * t)).pvalue > 1e-3
 
 
+def test_a_whole_sample_may_hold_such_variates():
+    def ties(p):
+        assert 0 < p[0] < p[-1] < 1
+        assert (p[1:] >= p[:-1]).all()
+        return np.sum(p[1:] == p[:-1])
+
+    assert simulate(NormalMixture(10**7), ties, replicates=1, start=373, rng=0) == 1
+
+
+@pytest.mark.parametrize("n", [1, 3, 100, 512, 513])
+def test_samples_drawn_together_are_those_drawn_alone(n):
+    statistics = check_statistics(["likelihood_ratio", lambda p: p @ np.arange(1, n + 1)], 0.5, n)
+    sampler = Sampler(NormalMixture(n, 0.3, 1.0), statistics, 4)
+    alone = [sampler.draw(i, i + 1) for i in range(7, 300)]
+    np.testing.assert_array_equal(sampler.draw(7, 300), np.hstack(alone))
+
+
 def test_the_stream_of_a_seed_is_fixed():
     """Both back ends, and every release that reads the same files, must give these very bits."""
     values = simulate(NormalMixture(10**7), ["hc", "ks"], replicates=2, start=10**12, rng=2027)

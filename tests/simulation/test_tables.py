@@ -1,5 +1,7 @@
 """The fitted tables against the functions that they stand for."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -21,11 +23,15 @@ def random_models(count):
             yield ChiSquareMixture(n, 10 ** rng.uniform(-0.5, 3), epsilon, 10 ** rng.uniform(-2, 2.3))
 
 
+def pvalues_at(table, u):
+    samples.to_pvalues(table, len(u), np.empty(samples.QUEUE_SIZE, np.int64), p := u.copy())
+    return p
+
+
 def worst_error(model):
     """The largest error in the expected count below a p-value, in standard deviations of that count."""
     u = np.sort([*np.geomspace(1e-9 / model.n, 0.5, 1500), *np.linspace(0.001, 0.999, 1500)])
-    p = u.copy()
-    samples.to_pvalues(tables.pvalue_table(model), p)
+    p = pvalues_at(tables.pvalue_table(model), u)
     inside = (p > 1e-290) & (p < 1 - 1e-6)  # Elsewhere a plain double loses the p-value.
     return np.max((abs(model.cdf(p) - u) / np.sqrt(u * (1 - u) / model.n))[inside], initial=0)
 
@@ -69,6 +75,27 @@ def test_extreme_models_have_rising_tables(model):
     assert (np.diff(pieces[:, 2]) >= -1e-9 * abs(pieces[1:, 2])).all()
 
 
+@pytest.mark.parametrize("alpha0", [0.01, 0.5, 0.95])
+def test_a_table_for_the_first_ranks_is_the_start_of_the_whole_one(alpha0):
+    shorter = 0
+    for model in random_models(30):
+        last = max(1, int(alpha0 * model.n))
+        part, whole = (tables.pvalue_table(model, unused).pieces for unused in (model.n - last, 0))
+        np.testing.assert_array_equal(part[:-2], whole[: len(part) - 2])
+        if len(part) < len(whole):
+            assert stats.beta.sf(part[-2, quantiles.START], last, model.n - last + 1) < 1e-13
+            shorter += 1
+    assert shorter > 20
+
+
+def test_a_model_of_scipys_distributions_is_fitted_once():
+    model = DistributionMixture(100, stats.laplace(), stats.laplace(3.0), 0.1)
+    table = tables.pvalue_table(model)
+    assert tables.pvalue_table(model) is table
+    assert tables.pvalue_table(model.null) is tables.UNIFORM
+    assert tables.pvalue_table(dataclasses.replace(model, epsilon=0.2)) is not table
+
+
 def test_a_tail_computed_as_one_less_the_cdf_is_followed_as_far_as_it_goes():
     class Logistic(stats.rv_continuous):
         def _cdf(self, x):
@@ -80,10 +107,10 @@ def test_a_tail_computed_as_one_less_the_cdf_is_followed_as_far_as_it_goes():
         def _pdf(self, x):
             return 0.25 / np.cosh(x / 2) ** 2
 
-    found = np.geomspace(1e-12, 0.9, 200), np.geomspace(1e-12, 0.9, 200)
-    for law, p in zip((Logistic(), stats.logistic), found, strict=True):
+    found = []
+    for law in Logistic(), stats.logistic:
         model = DistributionMixture(10**6, law(), law(loc=12.0), 0.5, alternative="greater")
-        samples.to_pvalues(tables.pvalue_table(model), p)
+        found.append(pvalues_at(tables.pvalue_table(model), np.geomspace(1e-12, 0.9, 200)))
     np.testing.assert_allclose(*found, rtol=1e-6, atol=3e-14)
 
 
@@ -96,7 +123,7 @@ def test_bends_bound_the_excess_of_the_cdf_over_its_chord():
             high = rng.random() ** 3
             u = np.linspace(high * (1 - 10 ** rng.uniform(-3, 0)), high, 33)
             ends = [quantiles.bend_to(table.pieces[quantiles.piece_at(table, x)], x) for x in u[::32]]
-            samples.to_pvalues(table, p := u.copy())
+            p = pvalues_at(table, u)
             if (bend := ends[1] - ends[0]) < 1:
                 bounded.append(bend)
                 assert np.max(np.linspace(0, 1, 33) - (p - p[0]) / (p[-1] - p[0])) < bend + 1e-9, model
