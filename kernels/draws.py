@@ -11,7 +11,7 @@ import numpy as np
 from numpy import uint64
 
 from .beta import log_binomial
-from .compiler import OutFloats, bits_to_float, inline, kernel
+from .compiler import OutVector, bits_to_float, inline, kernel
 
 GOLDEN = uint64(0x9E3779B97F4A7C15)
 MIX_1, MIX_2 = uint64(0xBF58476D1CE4E5B9), uint64(0x94D049BB133111EB)
@@ -195,7 +195,8 @@ def rejection_chance(count: int, coins: int) -> float:
 
 
 @kernel
-def fill_normal(key: uint64, out: OutFloats) -> None:
-    """Fill `out` with the standard normal variates of the subkeys 0, 1, … of `key`."""
+def fill_normal(seed: uint64, stream: int, start: int, out: OutVector) -> None:
+    """Fill `out` with standard normal variates: those of one of a seed's streams, from `start` on."""
+    key = subkey(seed, stream)
     for i in range(len(out)):
-        out[i] = normal(subkey(key, i))
+        out[i] = normal(subkey(key, start + i))

@@ -33,6 +33,17 @@ def normal(n: int, replicates: int) -> tuple[Call, Call]:
     return partial(fasthc.detect, z, kind="z", correlation=R, replicates=replicates, rng=0), numpy
 
 
+def tiny_normal(n: int, replicates: int) -> tuple[Call, Call]:
+    """NumPy does not check the matrix."""
+    R, z = 0.8 ** np.abs(np.subtract.outer(range(n), range(n))), np.r_[4.0, np.zeros(n - 1)]
+
+    def numpy() -> float:
+        null = np.random.default_rng(0).standard_normal((replicates, n)) @ np.linalg.cholesky(R).T
+        return (1 + np.sum(tuned_statistic(null, "z") >= tuned_statistic(z, "z"))) / (1 + replicates)
+
+    return partial(fasthc.detect, z, kind="z", correlation=R, replicates=replicates, rng=0), numpy
+
+
 def correlations(X: np.ndarray, y: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     centred = X - X.mean(axis=0)
     contrasts = np.tile((2 * y - 1) / np.sqrt(len(y)), (count, 1))
@@ -70,6 +81,7 @@ def permuted_sets(samples: int, sets: int, size: int, replicates: int) -> tuple[
 
 CASES = [
     Case("`detect`, exact p-values of 20,000 sets", "a loop of `plain_statistic`", 0.1, gene_sets),
+    Case("`detect`, correlated set of 10, 100 draws", "NumPy", None, partial(tiny_normal, 10, 100)),
     Case("`detect`, correlated set of 50, 10⁶ draws", "NumPy", None, partial(normal, 50, 10**6), 10),
     Case("`detect`, correlated set of 500, 10⁵ draws", "NumPy", None, partial(normal, 500, 10**5), 10),
     Case(

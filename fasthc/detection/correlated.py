@@ -9,15 +9,19 @@ from numpy.typing import NDArray
 
 from .._checks import check_memory
 from .._threads import thread_map
-from ..jobs.seeds import derive_seed
 from ..kernels.draws import fill_normal
 from ..kernels.methods import Method
+from ..kernels.resampled import ASYMMETRIC, NOT_ONE, OUT_OF_RANGE, ROUNDING, first_flaw
 from ..kernels.tails import Scale
 from .maxima import Maxima, find_maxima, sort_and_maximise
 from .scores import as_scores, check_scale, element
 from .sequential import Floats, Plan, sequential_pvalues
 
-ROUNDING = 1e-3  # How far an entry may be from its mirror image, or a diagonal one from 1.
+FLAWS = {
+    OUT_OF_RANGE: "is not a correlation",
+    ASYMMETRIC: "differs from its mirror image; give the whole matrix",
+    NOT_ONE: "is on the diagonal, and so must be 1",
+}
 MOST_REPAIR = 0.2  # How far an entry may move when the negative eigenvalues are dropped.
 OVERLOOKED = 1e-3  # The chance of a hit below which a simulation is skipped.
 # The innovation divides by eigenvalues, so it drops those that errors in R or z could dominate:
@@ -61,16 +65,16 @@ def calibrate(
                 scores = _finite(z[np.ix_(rows, present)]) @ innovation @ factor
                 found = find_maxima(scores, methods, scale, nan_policy="propagate")
                 results[:, rows, index, :3] = found.table[..., :3]
-            factor = factor.astype(np.float32)
-            for i in np.flatnonzero(rank[:, rows[0], index]):
+            factor, stream = factor.astype(np.float32), (plan.seed, index)
+            for i in rank[:, rows[0], index].nonzero()[0].tolist():
                 p[i, rows, index] = error[i, rows, index] = 1 / (1 + plan.replicates)
                 near = rows[
                     packed[i, rows, index] <= _out_of_reach(len(part), methods[i], plan.replicates)
                 ]
                 if len(near):
-                    draw = functools.partial(_null_statistics, factor, methods[i], scale)
+                    draw = functools.partial(_null_statistics, factor, methods[i], scale, stream)
                     p[i, near, index], error[i, near, index] = sequential_pvalues(
-                        packed[i, near, index], draw, len(part), plan.for_set(index, inner)
+                        packed[i, near, index], draw, len(part), plan.replicates, inner
                     )
 
     list(thread_map(work, range(len(labels)), outer))
@@ -82,20 +86,16 @@ def _check_matrix(given: Any, z: NDArray[Any], name: str) -> Floats:
     if matrix.shape != (size, size):
         raise ValueError(f"{name} has shape {matrix.shape}, and there are {size} scores")
     check_memory(f"factorising {name}", 48.0 * size * size)
-    used = ~np.isnan(z).all(axis=0)  # A marker that does not vary has NaN for its score and its row.
-    for wrong, complaint in (
-        (~(np.abs(matrix) <= 1 + ROUNDING), "is not a correlation"),
-        (np.abs(matrix - matrix.T) > ROUNDING, "differs from its mirror image; give the whole matrix"),
-        (np.diag(matrix.diagonal() < 1 - ROUNDING), "is on the diagonal, and so must be 1"),
-    ):
-        if wrong.any() and (wrong := wrong & used & used[:, None]).any():
-            raise ValueError(f"{element(name, matrix, wrong.argmax())} {complaint}")
+    # A marker that does not vary has NaN for its score in every sample, and for its row.
+    flaw, index = first_flaw(np.ascontiguousarray(matrix), np.fmax.reduce(z, dtype=float))
+    if flaw:
+        raise ValueError(f"{element(name, matrix, index)} {FLAWS[flaw]}")
     return matrix.astype(np.float64, copy=False)
 
 
 def _patterns(z: NDArray[Any], wanted: Any) -> list[tuple[Any, Any]]:
     """Sort the wanted rows by which of their scores are present."""
-    rows, present = np.flatnonzero(wanted), ~np.isnan(z[wanted])
+    rows, present = wanted.nonzero()[0], ~np.isnan(z[wanted])
     if (present == present[:1]).all():
         return [(rows, present[0])] if len(rows) else []
     patterns, which = np.unique(present, axis=0, return_inverse=True)
@@ -146,15 +146,21 @@ def _unit_columns(factor: Floats) -> Floats:
 
 
 def _null_statistics(
-    factor: NDArray[np.float32], method: Method, scale: Scale, seed: int, count: int, _: Any
+    factor: NDArray[np.float32],
+    method: Method,
+    scale: Scale,
+    stream: tuple[np.uint64, int],
+    start: int,
+    count: int,
+    _: Any,
 ) -> Floats:
-    return find_maxima(_draw(factor, seed, count), [method], scale).packed
+    return find_maxima(_draw(factor, stream, start, count), [method], scale).packed
 
 
-def _draw(factor: NDArray[np.float32], seed: int, count: int) -> Floats:
+def _draw(
+    factor: NDArray[np.float32], stream: tuple[np.uint64, int], start: int, count: int
+) -> NDArray[np.float32]:
     """Return null samples. Single precision doubles the speed, and is far finer than R is known."""
-    samples = np.empty((count, factor.shape[1]))
-    noise = samples.reshape(-1)[: count * len(factor)]  # Fresh memory would cost as much as the draws.
-    fill_normal(np.uint64(derive_seed(seed)), noise)
-    samples[...] = noise.reshape(count, -1).astype(np.float32) @ factor
-    return samples
+    noise = np.empty((count, len(factor)), np.float32)
+    fill_normal(*stream, start * len(factor), noise.ravel())
+    return noise @ factor

@@ -1,7 +1,7 @@
 """Test whether two classes differ in any feature, by permuting their labels."""
 
 import functools
-from collections.abc import Iterator
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_memory
 from .._threads import thread_map
 from ..kernels.methods import Method
+from ..kernels.resampled import fill_contrasts, standardise, to_t_scores
 from ..kernels.tails import Scale
 from .groups import Groups, Indices
 from .maxima import find_maxima
@@ -22,8 +23,6 @@ from .statistic import Alpha0, Methods
 
 # Labellings that tie with the observed one must count, though their sums are rounded in another order.
 TIE = 1e-8
-# Of a feature's variance. It keeps the t of a perfect separator finite and stable.
-LEAST_RESIDUAL = 1e-7
 
 
 def permutation_test(
@@ -64,38 +63,48 @@ def permutation_test(
     """
     methods, plan = check_methods(method, alpha0), check_plan(replicates, rng, workers)
     data, (_, second) = check_two_classes(X, y)
-    contrast, features = _contrast(second, len(data)), _standardised(data)
-    scale = check_scale("t", alternative, len(contrast) - 2)
-    scores = _t_scores(contrast, features)
+    contrast, (features, varying) = _contrast(len(second), len(data)), _standardised(data)
+    scale, given = check_scale("t", alternative, len(data) - 2), np.full(len(data), contrast.low)
+    given[second] = contrast.high
+    scores = _t_scores(given, features)
     maxima = find_maxima(scores, methods, scale, groups=groups, nan_policy="omit")
     observed = maxima.packed.reshape(len(methods), -1)
     observed = observed - TIE * np.maximum(np.abs(observed), 1)
     p, error = np.full((2, *observed.shape), np.nan)
     varies, (outer, inner) = ~np.isnan(scores), plan.threads(observed.shape[1])
-    features = features if varies.all() else features[varies]
+    features = features if varying == len(features) else features[varies]
     sets = None if maxima.groups is None else _memberships(maxima.groups, varies)
-    permuter = Permuter(contrast, features, sets, scale, outer)
-    length = max(len(features), observed.shape[1])
+    permuter = Permuter(plan.seed, contrast, features, sets, scale, outer)
+    length = max(*features.shape, observed.shape[1])
     for i, each in enumerate(methods):
-        if len(tested := np.flatnonzero(~np.isnan(observed[i]))):
+        if len(tested := (~np.isnan(observed[i])).nonzero()[0]):
             draw = functools.partial(permuter.statistics, each, tested)
-            results = sequential_pvalues(observed[i, tested], draw, length, plan.for_set(0, inner))
+            results = sequential_pvalues(observed[i, tested], draw, length, plan.replicates, inner)
             p[i, tested], error[i, tested] = results
     p, error = p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
     return detection(maxima, scale, method, p, np.log(p), error, [True] * len(methods))
 
 
+class Contrast(NamedTuple):
+    """The indicator of the second class, centred and of length 1: `high` at `chosen` samples."""
+
+    chosen: int
+    low: float
+    high: float
+
+
 class Permuter(NamedTuple):
     """Scores sets of features, all under the same permutations."""
 
-    contrast: Floats
+    key: np.uint64
+    contrast: Contrast
     features: Floats
     sets: tuple[Indices, Indices] | None  # The features of one set after another, and the set of each.
     scale: Scale
     workers: int
 
     def statistics(
-        self, method: Method, tested: Indices, seed: int, count: int, active: Indices
+        self, method: Method, tested: Indices, start: int, count: int, active: Indices
     ) -> Floats:
         """Return `count` null statistics for each of the sets ``tested[active]``."""
         features, members, owners = self.features, None, None
@@ -105,15 +114,16 @@ class Permuter(NamedTuple):
             if 2 * len(members) < len(features):  # Else copying them would cost more than it saves.
                 features, members = features[members], np.arange(len(members))
         widest = max(*features.shape, 0 if members is None else len(members))
+        rows = min(-(-count // self.workers), max(1, MOST_SCORES // widest))
 
-        def score(contrasts: Floats) -> Floats:
+        def score(first: int) -> Floats:
+            contrasts = np.empty((min(rows, count - first), features.shape[1]))
+            fill_contrasts(self.key, start + first, *self.contrast, contrasts)
             t = _t_scores(contrasts, features)
             t = t if members is None else t.take(members, axis=1)
             return find_maxima(t, [method], self.scale, groups=owners).packed.reshape(len(t), -1)
 
-        rows = min(-(-count // self.workers), max(1, MOST_SCORES // widest))
-        blocks = _permutations(self.contrast, seed, count, rows)
-        return np.concatenate(list(thread_map(score, blocks, self.workers))).T
+        return np.concatenate(list(thread_map(score, range(0, count, rows), self.workers))).T
 
 
 def _memberships(sets: Groups, varies: NDArray[np.bool_]) -> tuple[Indices, Indices]:
@@ -123,45 +133,26 @@ def _memberships(sets: Groups, varies: NDArray[np.bool_]) -> tuple[Indices, Indi
     return (np.cumsum(varies) - 1)[members[kept]], owners[kept]
 
 
-def _standardised(data: NDArray[Any]) -> Floats:
-    """Return a row for each feature, centred and of length 1; NaN for a constant one."""
+def _standardised(data: NDArray[Any]) -> tuple[Floats, int]:
+    """Return a row for each feature, centred and of length 1 or else NaN; and how many vary."""
     if not np.isfinite(data).all():
         raise ValueError(f"{element('X', data, np.isfinite(data).argmin())}; X must be finite")
     check_memory("a standardised copy of X", 16.0 * data.size)
-    order: Any = "C" if len(data) > 4 * data.shape[1] else "K"  # NumPy is slow along a short axis.
-    features = np.subtract(data.T, data[0, :, None], dtype=float, order=order)  # A constant becomes 0.
-    largest = np.maximum(features.max(axis=1), -features.min(axis=1))
-    if not largest.any():
+    out = np.empty(data.shape)
+    if not (varying := standardise(np.ascontiguousarray(data), np.zeros((3, data.shape[1])), out)):
         raise ValueError("every feature of X is constant")
-    features /= np.where(largest > 0, largest, np.nan)[:, None]  # No square then overflows.
-    features -= features.mean(axis=1, keepdims=True)
-    features /= np.sqrt(np.einsum("ij,ij->i", features, features))[:, None]
-    return features
+    return out.T, varying
 
 
-def _contrast(second: Indices, samples: int) -> Floats:
-    """Return the indicator of the second class, centred and of length 1."""
+def _contrast(chosen: int, samples: int) -> Contrast:
     if samples < 3:
         raise ValueError(f"X has {samples} samples, and a t statistic needs at least 3")
-    contrast = np.full(samples, -len(second) / samples)
-    contrast[second] += 1
-    return contrast / np.linalg.norm(contrast)
+    length = math.sqrt(chosen * (samples - chosen) / samples)
+    return Contrast(chosen, -chosen / samples / length, (1 - chosen / samples) / length)
 
 
-def _t_scores(contrasts: Floats, features: Floats) -> NDArray[Any]:
-    """Return t = r·√(df/(1 − r²)), from each contrast's correlation r with each feature."""
-    r = contrasts @ features.T
-    residual = np.square(r)
-    np.subtract(1, residual, out=residual)
-    np.maximum(residual, LEAST_RESIDUAL, out=residual)
-    residual /= features.shape[1] - 2
-    r /= np.sqrt(residual, out=residual)
-    return r
-
-
-def _permutations(contrast: Floats, seed: int, count: int, rows: int) -> Iterator[Floats]:
-    """Yield `count` permutations in blocks. They do not depend on the blocks' number of `rows`."""
-    rng = np.random.default_rng(seed)
-    for start in range(0, count, rows):
-        block = np.tile(contrast, (min(rows, count - start), 1))
-        yield rng.permuted(block, axis=1, out=block)
+def _t_scores(contrasts: Floats, features: Floats) -> Floats:
+    """Return the t of each contrast with each feature."""
+    scores = contrasts @ features.T
+    to_t_scores(features.shape[1] - 2.0, scores.ravel())
+    return scores

@@ -94,15 +94,22 @@ def test_no_null_sample_is_drawn_twice(monkeypatch):
     assert len(np.unique(np.concatenate(drawn), axis=0)) == 6000
 
 
+@pytest.mark.parametrize("fewest", [1, 10**5])
+def test_the_size_of_the_batches_changes_no_draw(fewest, monkeypatch):
+    expected = correlated([[2.5, 1, 0], [1, 0, 1]], banded(3))
+    monkeypatch.setattr(sequential, "FEWEST_SCORES", fewest)
+    assert correlated([[2.5, 1, 0], [1, 0, 1]], banded(3)).pvalue.tolist() == expected.pvalue.tolist()
+
+
 def test_hits_are_counted_as_by_a_plain_loop():
     rng = np.random.default_rng(0)
     observed, stream = rng.normal(1.5, 1.2, 60), []
 
-    def draw(seed, count, active):
+    def draw(start, count, active):
         stream.extend(values := rng.standard_normal(count))
         return values[None]
 
-    p, _ = sequential.sequential_pvalues(observed, draw, 5, sequential.Plan(20_000, 0, 1))
+    p, _ = sequential.sequential_pvalues(observed, draw, 5, 20_000, 1)
     for value, found in zip(observed, p, strict=True):
         hits = np.flatnonzero(np.array(stream) >= value)
         assert found == (100 / (hits[99] + 1) if len(hits) >= 100 else (1 + len(hits)) / 20_001)

@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import naive
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import stats
 
 from fasthc import permutation_test
 from fasthc.detection import permutation
+from fasthc.kernels.resampled import fill_contrasts
 
 
 def slow_statistic(X, y, method="hc", alternative="two-sided"):
@@ -37,6 +39,24 @@ def test_a_labelling_and_its_mirror_tie_with_the_observed_one(noise):
     assert result.pvalue == pytest.approx(2 / 20, rel=0.4)
 
 
+@pytest.mark.parametrize(("samples", "chosen"), [(3, 1), (7, 3), (9, 8), (10, 5)])
+def test_all_labellings_are_equally_likely_and_independent(samples, chosen):
+    fill_contrasts(np.uint64(0), 0, chosen, 0.0, 1.0, rows := np.empty((60_000, samples)))
+    assert (rows.sum(axis=1) == chosen).all()
+    _, codes, counts = np.unique(
+        rows @ 2.0 ** np.arange(samples), return_inverse=True, return_counts=True
+    )
+    assert len(counts) == math.comb(samples, chosen) and stats.chisquare(counts).pvalue > 1e-3
+    assert stats.binomtest(np.sum(codes[1:] == codes[:-1]), 59_999, 1 / len(counts)).pvalue > 1e-3
+
+
+def test_an_outlier_in_the_first_sample_costs_no_accuracy():
+    X, y = np.random.default_rng(0).standard_normal((5_000, 6)), np.arange(5_000) % 2
+    X[0] = 10.0 ** np.arange(6)
+    found = permutation_test(X, y, replicates=1).statistic
+    assert found == pytest.approx(slow_statistic(X, y), rel=1e-10)
+
+
 def test_holds_its_level_on_dependent_skewed_features():
     rng, y = np.random.default_rng(0), np.arange(16) < 5
     X = np.exp(rng.standard_normal((16, 1000, 1)) + 0.5 * rng.standard_normal((16, 1000, 10)))
@@ -51,7 +71,8 @@ def test_depends_on_neither_threads_nor_units_nor_constant_features():
     X[y == 1, :2] += 1.5
     kept, result = X.copy(), permutation_test(X, y, rng=3)
     assert (kept == X).all() and result == permutation_test(X, y, rng=3, workers=3)
-    for same in X * 1e200, X * 1e-200, X + 1e6, np.c_[X, np.full(20, 0.1)], np.asfortranarray(X):
+    huge = X * (1.7e308 / np.abs(X).max())  # Its differences overflow.
+    for same in huge, X * 1e-200, X + 1e6, np.c_[X, np.full(20, 0.1)], np.asfortranarray(X):
         other = permutation_test(same, np.array(["a", "b"])[y], rng=3)
         assert (other.pvalue, other.n) == (result.pvalue, 30)
         assert other.statistic == pytest.approx(result.statistic)
@@ -59,14 +80,13 @@ def test_depends_on_neither_threads_nor_units_nor_constant_features():
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
 def test_each_set_gets_the_p_value_that_it_has_alone(workers, monkeypatch):
-    """At 640 draws, batches are the same for samples of any of these sizes."""
     rng, y = np.random.default_rng(2), np.arange(14) % 2
     X = rng.standard_normal((14, 40)) + np.linspace(0, 1.2, 40) * y[:, None]
     X[:, 7] = 3.0
     sets = {i: rng.permutation(np.arange(3 * i, 3 * i + 2 + i % 5)) for i in range(12)}
-    alone = [permutation_test(X[:, each], y, replicates=640, rng=4).pvalue for each in sets.values()]
+    alone = [permutation_test(X[:, each], y, replicates=3000, rng=4).pvalue for each in sets.values()]
     monkeypatch.setattr(permutation, "MOST_SCORES", 1000)
-    together = permutation_test(X, y, groups=sets, replicates=640, rng=4, workers=workers).pvalue
+    together = permutation_test(X, y, groups=sets, replicates=3000, rng=4, workers=workers).pvalue
     assert together.tolist() == alone and min(alone) < 0.05 < 0.4 < max(alone)
 
 

@@ -23,7 +23,7 @@ def fit_pvalue(sample, law, edges):
 
 def test_normal_variates_fit_in_the_body_and_beyond_the_last_layer():
     z = np.empty(8_000_000)
-    draws.fill_normal(np.uint64(1), z)
+    draws.fill_normal(np.uint64(1), 0, 0, z)
     assert fit_pvalue(z[:2_000_000], stats.norm, np.linspace(-3.5, 3.5, 141)) > 1e-4
     assert fit_pvalue(np.abs(z), stats.halfnorm, np.linspace(3.6, 4.6, 6)) > 1e-4
     assert abs(z[1:] @ z[:-1]) < 4 * np.sqrt(z.size)

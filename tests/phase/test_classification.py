@@ -18,7 +18,7 @@ def training_sets(diagram, beta, r):
     for replicate in range(diagram.replicates):
         with np.errstate(over="ignore"):
             count = draws.binomial(draws.subkey(count_key, replicate), diagram.p, diagram.p**-beta)
-            draws.fill_normal(draws.subkey(noise_key, replicate), z)
+            draws.fill_normal(noise_key, replicate, 0, z)
         signal = np.arange(diagram.p) < count
         yield z + np.sqrt(2 * r * np.log(diagram.p)) * signal, signal
 
