@@ -1,4 +1,4 @@
-"""Thresholds on scores, Benjamini and Hochberg's step-up rule, and Meinshausen and Rice's bound."""
+"""Thresholds on scores, the false discovery rules, and Meinshausen and Rice's bound."""
 
 from math import log, sqrt
 from typing import Annotated
@@ -55,6 +55,22 @@ def step_up(keys: Floats, scale: Scale, n: float, level: float) -> int:
         else:
             break
     return rank
+
+
+@kernel
+def sun_cai_cut(rates: Floats, level: float) -> float:
+    """Return the largest of the sorted `rates` up to which their mean is at most `level`, or −1.
+
+    A run of equal rates passes whole or not at all.
+    """
+    cut, total = -1.0, 0.0
+    for i in range(len(rates)):
+        total += rates[i]
+        if total / (i + 1) > level:
+            break
+        if i + 1 == len(rates) or rates[i + 1] > rates[i]:
+            cut = rates[i]
+    return cut
 
 
 @kernel

@@ -31,9 +31,14 @@ def chi2_tails(df, shrink=1.0):
     return partial(fasthc.pvalues, x, kind="chi2", df=df), partial(special.chdtrc, df, x)
 
 
-def exponentials():
-    log_p = -np.abs(normal())
+def exponentials(n=N):
+    log_p = -np.abs(normal(n))
     return partial(fasthc.pvalues, log_p, kind="logp"), partial(np.exp, log_p)
+
+
+def logarithms():
+    p = two_tails(normal())
+    return partial(fasthc.pvalues, p, kind="p", log=True), partial(np.log, p)
 
 
 def t_tails(each):
@@ -77,6 +82,8 @@ CASES = [
     Case("the same, with p near 1", "SciPy's `chdtrc`", None, partial(chi2_tails, 7.5, 0.02)),
     Case("`pvalues`, 10⁶ χ², a df each", "SciPy's `chdtrc`", None, partial(chi2_tails, None)),
     Case("`pvalues`, 10⁶ log p", "`np.exp`, unchecked", None, exponentials),
+    Case("`pvalues`, 100 log p", "`np.exp`, unchecked", None, partial(exponentials, 100)),
+    Case("`pvalues`, log p of 10⁶ p", "`np.log`, unchecked", None, logarithms),
     Case("`pvalues`, 10⁶ t, df 20", "SciPy's `stdtr`", None, partial(t_tails, each=False)),
     Case("`pvalues`, 10⁶ t, a df each", "SciPy's `stdtr`", None, partial(t_tails, each=True)),
     *(

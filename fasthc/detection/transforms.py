@@ -16,6 +16,7 @@ from .plans import checked_scale, remembered
 from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
+LONG = 1 << 13  # Scores from which NumPy's exp repays its set-up.
 NO_DF = np.empty(0)
 
 
@@ -37,6 +38,13 @@ def like_input(x: Any, values: NDArray[np.float64]) -> Any:
     if mask is None and not _has_mask(x):
         return values if values.ndim else values[()]
     return np.ma.masked_array(values, False if mask is None else mask.copy())
+
+
+def shaped_like(scores: Scores, values: NDArray[Any]) -> NDArray[Any]:
+    """Undo ``scores.ravel("A")``, which spares a Fortran-ordered array a copy."""
+    if scores.ndim == 1:
+        return values
+    return values.reshape(scores.shape[::-1]).T if scores.flags.fnc else values.reshape(scores.shape)
 
 
 def _has_mask(array: Any) -> bool:
@@ -95,19 +103,23 @@ def pvalues(
     each_df = None
     if df is not None and not isinstance(df, (int, float)) and np.ndim(df):
         df, each_df = 1.0, _check_each_df(df, scores, kind)
-    fill, scale, options = _plan(scores.dtype, kind, alternative, df, log, nan_policy)
+    fill, scale, options = _plan(
+        scores.dtype, scores.size > LONG, kind, alternative, df, log, nan_policy
+    )
     if scores.size <= TASK and workers == 1:
-        result = np.empty(scores.shape)
-        if fill(scores.ravel(), _flat_df(each_df), result.ravel(), *options):
+        result = np.empty(scores.size)
+        own = NO_DF if each_df is None else _flat_df(each_df.T if scores.flags.fnc else each_df)
+        if fill(scores.ravel("A"), own, result, *options):
             check_values(x, scores, scale, nan_policy)
+        result = shaped_like(scores, result)
         if out is not None:
             check_out(out, result.shape)[...] = result
     else:
         workers, result = check_workers(workers), check_out(out, scores.shape)
         if out is not None:
             check_values(x, scores, scale, nan_policy)  # Before anything is overwritten.
-        elif scores.flags.f_contiguous:
-            result = result.reshape(scores.shape[::-1]).T
+        else:
+            result = shaped_like(scores, result.ravel())
         if _transform(fill, scores, each_df, result, options, workers) and out is None:
             check_values(x, scores, scale, nan_policy)
     if out is None:
@@ -118,11 +130,13 @@ def pvalues(
 
 
 @remembered
-def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any) -> Any:
+def _plan(
+    dtype: Any, long: bool, kind: Any, alternative: Any, df: Any, log: Any, nan_policy: Any
+) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
     # NumPy's exp beats the kernels' with AVX-512, and takes three times as long without.
-    if scale.kind == LOGP and not log and has_simd("AVX512_SKX", "X86_V4"):
+    if long and scale.kind == LOGP and not log and has_simd("AVX512_SKX", "X86_V4"):
         return _exponentiate, scale, ()
     return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 
@@ -131,11 +145,11 @@ def _plan(dtype: Any, kind: Any, alternative: Any, df: Any, log: Any, nan_policy
 def _exponentiate(log_p: Scores, _: Any, out: NDArray[np.float64]) -> int:
     """Stand in for `fill_pvalues`."""
     np.exp(log_p, out, dtype=np.float64)
-    return not log_p[log_p.argmax()] <= 0  # NaN counts as the largest.
+    return not log_p.max() <= 0
 
 
-def _flat_df(df: Scores | None) -> NDArray[np.float64]:
-    return NO_DF if df is None else np.ascontiguousarray(df, np.float64).reshape(-1)
+def _flat_df(df: Scores) -> NDArray[np.float64]:
+    return np.ascontiguousarray(df, np.float64).reshape(-1)
 
 
 def _transform(
@@ -156,7 +170,7 @@ def _transform(
 
     def work(piece: tuple[Any, ...]) -> int:
         source, target = np.ascontiguousarray(scores[piece]).reshape(-1), out[piece]
-        own = _flat_df(None if df is None else df[piece])
+        own = NO_DF if df is None else _flat_df(df[piece])
         direct = target.flags.carray and not np.may_share_memory(source, target)
         result = target if direct else np.empty(target.shape)
         missing = fill(source, own, result.reshape(-1), *options)

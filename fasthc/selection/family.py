@@ -1,31 +1,46 @@
 """All the scores of an array as one family of tests."""
 
-from typing import Any, NamedTuple
+import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..detection.plans import critical_key
 from ..detection.scores import FLOATING, Scores, as_scores, check_values, keys_of, unmasked_nan
-from ..detection.transforms import NO_DF, like_input
+from ..detection.transforms import NO_DF, like_input, shaped_like
 from ..kernels.compiler import unchecked
 from ..kernels.levels import count_all_keys
 from ..kernels.pvalues import fill_pvalues
-from ..kernels.tails import Scale
+from ..kernels.tails import P, Scale
+
+STOREY_CUT = 0.5
 
 
-class Family(NamedTuple):
-    """Valid scores without the missing ones, and how to put a result for each back in its place."""
+class Family:
+    """The valid scores of `x` without the missing ones, and how to put their results in place."""
 
-    scores: Scores  # Contiguous and flat. Empty where a NaN propagates to every result.
-    scale: Scale
-    given: Any  # The user's input.
-    shape: tuple[int, ...]
-    present: NDArray[np.bool_] | None  # None if all are.
+    __slots__ = ("given", "large", "present", "scale", "scores", "whole")
 
-    def keys(self) -> NDArray[np.float64]:
-        """Return a new array of keys, which rise with the p-values."""
-        return keys_of(self.scores, self.scale)
+    def __init__(self, x: Any, scale: Scale, nan_policy: str) -> None:
+        self.given, self.scale, self.whole = x, scale, as_scores(x)
+        self.scores = self.whole.ravel("A")  # Empty where a NaN propagates to every result.
+        self.present: NDArray[np.bool_] | None = None  # None if all are.
+        count, limit, single = _counter(self.scores.dtype, scale)
+        small, valid = count(self.scores, limit, scale, single)
+        self.large: int = valid - small  # How many p-values exceed STOREY_CUT.
+        if valid < len(self.scores):
+            self._leave_out_missing(valid, nan_policy)
+
+    def _leave_out_missing(self, valid: int, nan_policy: str) -> None:
+        present = ~np.isnan(self.scores)
+        if nan_policy == "raise" or np.count_nonzero(present) > valid:
+            check_values(self.given, self.whole, self.scale, nan_policy)
+        if nan_policy == "propagate" and unmasked_nan(self.given, self.whole).any():
+            present[:] = False
+        elif not valid:
+            raise ValueError("x holds no value that is not missing")
+        self.scores, self.present = self.scores[present], present
 
     def pvalues(self, scores: Scores | None = None, log: bool = False) -> NDArray[np.float64]:
         """Return the p-values of the family, or of other contiguous `scores` of its kind."""
@@ -34,38 +49,30 @@ class Family(NamedTuple):
         unchecked(fill_pvalues, FLOATING[source.dtype])(source, NO_DF, out, log, *self.scale)
         return out
 
-    def count_above(self, level: float) -> int:
-        """Return how many of the p-values exceed `level`."""
-        significant, n = _count(self.scores, self.scale, critical_key(self.scale, level))
-        return n - significant
+    def in_order(self) -> tuple[Scores, NDArray[np.float64]]:
+        """Return the sorted keys and their p-values."""
+        keys = keys_of(self.scores, self.scale, self.scores.dtype)
+        keys.sort()
+        return keys, self.pvalues(keys if self.scale.sign > 0 else -keys)
+
+    def storey_nulls(self, added: int = 1) -> float:
+        """Return Storey's estimate of π0·n, not clipped. FDR control needs 1 `added` to the count."""
+        return (self.large + added) / (1 - STOREY_CUT)
 
     def placed(self, values: NDArray[Any], missing: Any) -> NDArray[Any]:
         """Return one value for each score in the input's shape, with `missing` for the others."""
-        if self.present is None:
-            return values.reshape(self.shape)
-        out = np.full(self.shape, missing, dtype=values.dtype)
-        out[self.present] = values
-        return out
+        if self.present is not None:
+            known, values = values, np.full(len(self.present), missing)
+            values[self.present] = known
+        return shaped_like(self.whole, values)
 
     def result(self, values: NDArray[np.float64]) -> Any:
         """Return `placed` numbers as users get them."""
         return like_input(self.given, self.placed(values, np.nan))
 
 
-def _count(flat: Scores, scale: Scale, limit: float) -> tuple[int, int]:
-    return unchecked(count_all_keys, FLOATING[flat.dtype])(flat, limit, scale, False)
-
-
-def check_family(x: Any, scale: Scale, nan_policy: str) -> Family:
-    """Validate the scores `x`, and leave out those that are missing. The options are checked."""
-    scores = as_scores(x)
-    flat = scores.ravel()
-    if _count(flat, scale, 0.0)[1] == len(flat):
-        return Family(flat, scale, x, scores.shape, None)
-    check_values(x, scores, scale, nan_policy)
-    present = ~np.isnan(scores)
-    if nan_policy == "propagate" and unmasked_nan(x, scores).any():
-        present = np.zeros_like(present)
-    elif not present.any():
-        raise ValueError("x holds no value that is not missing")
-    return Family(scores[present], scale, x, scores.shape, present)
+@functools.lru_cache(maxsize=256)
+def _counter(dtype: Any, scale: Scale) -> tuple[Any, float, bool]:
+    """Return `count_all_keys`, and its `limit` and `single` for STOREY_CUT."""
+    limit = STOREY_CUT if scale.kind == P else critical_key(scale, STOREY_CUT)
+    return unchecked(count_all_keys, FLOATING[dtype]), limit, scale.kind == P and dtype == np.float32

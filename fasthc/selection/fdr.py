@@ -14,15 +14,9 @@ from ..kernels.compiler import unchecked
 from ..kernels.grenander import to_local_fdr
 from ..kernels.ranking import fill_tags, resolve_tags
 from ..kernels.selection import fill_qvalues, least_signal_share
-from .family import Family, check_family
+from ..kernels.tails import Scale
+from .family import Family
 from .oracle import oracle_local_fdr
-
-STOREY_CUT = 0.5
-
-
-def storey_nulls(family: Family, added: int = 1) -> float:
-    """Return Storey's estimate of π0·n, not clipped. FDR control needs 1 `added` to the count."""
-    return (family.count_above(STOREY_CUT) + added) / (1 - STOREY_CUT)
 
 
 def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -39,7 +33,7 @@ def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.i
 
 def estimated_local_fdr(family: Family, p: NDArray[np.float64]) -> NDArray[np.float64]:
     """Replace a family's sorted p-values by their local fdr, and return them."""
-    to_local_fdr(p, storey_nulls(family), np.empty(2 * len(p) + 2, np.int64))
+    to_local_fdr(p, family.storey_nulls(), np.empty(2 * len(p) + 2, np.int64))
     return p
 
 
@@ -78,13 +72,13 @@ def qvalues(
     >>> qvalues([0.04, 0.001, 0.8, 0.03]).round(4)
     array([0.0533, 0.004 , 0.8   , 0.0533])
     """
-    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
+    family = Family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
     p = family.pvalues(log=bool(log))
     n = check_n_tests(n_tests, len(p)) or len(p)
     share = _check_pi0(pi0)
     if share is None and n_tests is not None:
         raise ValueError('n_tests does not apply with pi0="storey", which needs every p-value')
-    nulls = storey_nulls(family) if share is None else share * n
+    nulls = family.storey_nulls() if share is None else share * n
     unchecked(fill_qvalues, "float64")(*ranked(p), nulls, bool(log), p)
     return family.result(p)
 
@@ -124,7 +118,7 @@ def local_fdr(
     >>> local_fdr([0.001, 0.002, 0.004, 0.3, 0.45, 0.9]).round(3)
     array([0.004, 0.004, 0.008, 0.892, 0.892, 1.   ])
     """
-    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
+    family = Family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
     if model is not None:
         return family.result(oracle_local_fdr(family, model))
     rates = family.pvalues()
@@ -165,19 +159,23 @@ def signal_fraction(
     >>> round(signal_fraction(p), 2), round(signal_fraction(p, "storey"), 2)
     (0.2, 0.2)
     """
-    storey = check_choice("estimator", estimator, ("meinshausen_rice", "storey")) == "storey"
-    if storey and level is not None:
-        raise ValueError(f"level = {level!r} applies to the 'meinshausen_rice' bound, not to 'storey'")
-    level = check_level(level)
-    family = check_family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
+    level, scale = _check_estimator(estimator, level, kind, alternative, df, nan_policy)
+    family = Family(x, scale, nan_policy)
     n = len(family.scores)
     if not n:
         return math.nan
-    if storey:
-        return max(0.0, 1 - storey_nulls(family, added=0) / n)
-    p = family.pvalues()
-    p.sort()
-    return least_signal_share(p, _critical_hc(n, level))
+    if level is None:
+        return max(0.0, 1 - family.storey_nulls(added=0) / n)
+    return least_signal_share(family.in_order()[1], _critical_hc(n, level))
+
+
+@remembered
+def _check_estimator(estimator: Any, level: Any, *described: Any) -> tuple[float | None, Scale]:
+    """Return the bound's level, or None for Storey's estimate, and the scores' scale."""
+    storey = check_choice("estimator", estimator, ("meinshausen_rice", "storey")) == "storey"
+    if storey and level is not None:
+        raise ValueError(f"level = {level!r} applies to the 'meinshausen_rice' bound, not to 'storey'")
+    return None if storey else check_level(level), checked_scale(*described)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -50,5 +50,7 @@ def _normal_scores(family: Family, share: float) -> NDArray[np.float64]:
     import scipy.special
 
     if family.scale.kind == P:
-        return -scipy.special.ndtri(share * family.pvalues())
-    return -scipy.special.ndtri_exp(math.log(share) + family.pvalues(log=True))
+        tails, inverse = np.multiply(family.scores, share, dtype=np.float64), scipy.special.ndtri
+    else:
+        tails, inverse = math.log(share) + family.pvalues(log=True), scipy.special.ndtri_exp
+    return np.negative(inverse(tails, tails), tails)

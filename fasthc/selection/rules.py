@@ -9,13 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_level, check_method
 from ..detection.maxima import check_n_tests, find_maxima
-from ..detection.plans import checked_scale, critical_key, remembered
+from ..detection.plans import checked_options, checked_scale, critical_key, remembered
 from ..detection.quick import quick_maximum
-from ..detection.scores import FLOATING, Scores, as_scores, check_scale
+from ..detection.scores import FLOATING, Scores, as_scores
+from ..detection.transforms import shaped_like
 from ..kernels.compiler import unchecked
-from ..kernels.selection import keys_up_to, mark, step_up
+from ..kernels.selection import keys_up_to, mark, step_up, sun_cai_cut
 from ..kernels.tails import Scale
-from .family import Family, check_family
+from .family import Family
 from .fdr import estimated_local_fdr
 from .oracle import oracle_local_fdr
 
@@ -112,13 +113,30 @@ def select(
         raise ValueError(f"model applies to 'lfdr' and 'sun_cai', not to rule {rule!r}")
     if n_tests is not None and rule in (*LOCAL_RULES, "all"):
         raise ValueError(f"n_tests applies to a method or 'bh', not to rule {rule!r}")
-    if checked.alpha0 is None:
-        return _select_in_family(check_family(x, scale, nan_policy), checked, model, n_tests)
-    scores = as_scores(x)
-    flat = scores.ravel()
-    cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy, flat)
-    mask, count = _up_to(flat, scale, cut)
-    return Selection(mask.reshape(scores.shape), cut * scale.sign, count)
+    if checked.alpha0 is not None:
+        scores = as_scores(x)
+        flat = scores.ravel("A")
+        cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy, flat)
+        mask, count = _up_to(flat, scale, cut)
+        return Selection(shaped_like(scores, mask), cut * scale.sign, count)
+    family = Family(x, scale, nan_policy)
+    if checked.level is None:
+        mask, count = np.empty(len(family.scores), bool), len(family.scores)
+        mask.fill(True)
+        cut = _last_key(family.scores, scale)
+    elif model is not None:  # Its rates need not follow the p-values' order, so no cut gives this mask.
+        rates = oracle_local_fdr(family, model)
+        mask = rates <= (checked.level if rule == "lfdr" else sun_cai_cut(np.sort(rates), checked.level))
+        chosen = family.scores[mask]
+        cut, count = _last_key(chosen, scale), len(chosen)
+    else:
+        cut = (
+            _bh_cut(family, checked.level, n_tests)
+            if rule == "bh"
+            else _estimated_cut(family, rule, checked.level)
+        )
+        mask, count = _up_to(family.scores, scale, cut)
+    return Selection(family.placed(mask, False), cut * scale.sign, count)
 
 
 def method_cut(
@@ -132,15 +150,12 @@ def method_cut(
     flat: Scores | None = None,
 ) -> float:
     """Return the key at which a method's objective is largest. `flat` is `x` as a vector of scores."""
-    if n_tests is None:
-        vector = x if flat is None else flat
-        found = quick_maximum(vector, False, rule.name, rule.alpha0, kind, alternative, df, nan_policy)
-        if found is not None:
-            return found[2]
-    methods, scale = [check_method(rule.name, rule.alpha0)], check_scale(kind, alternative, df)
-    return float(
-        find_maxima(x, methods, scale, axis=None, n_tests=n_tests, nan_policy=nan_policy).key[0]
-    )
+    options = rule.name, rule.alpha0, kind, alternative, df, nan_policy
+    found = quick_maximum(x if flat is None else flat, False, *options, check_n_tests(n_tests, 0))
+    if found is not None:
+        return found[2]
+    checked = checked_options(*options)
+    return float(find_maxima(x, *checked, axis=None, n_tests=n_tests, nan_policy=nan_policy).key[0])
 
 
 def _up_to(flat: Scores, scale: Scale, cut: float) -> tuple[NDArray[np.bool_], int]:
@@ -150,51 +165,28 @@ def _up_to(flat: Scores, scale: Scale, cut: float) -> tuple[NDArray[np.bool_], i
     return flags.view(bool), count
 
 
-def _select_in_family(family: Family, rule: Rule, model: Any, n_tests: Any) -> Selection:
-    n = check_n_tests(n_tests, len(family.scores)) or len(family.scores)
-    if not len(family.scores):
-        return Selection(np.zeros(family.shape, bool), math.nan, 0)
-    if model is not None:
-        return _select_by_oracle(family, rule, model)
-    if rule.level is None:
-        cut = float(family.keys().max())
-    else:
-        keys, count = _by_bh(family, rule.level, n) if rule.name == "bh" else _by_estimate(family, rule)
-        cut = float(keys[count - 1]) if count else math.nan
-    mask, count = _up_to(family.scores, family.scale, cut)
-    return Selection(family.placed(mask, False), cut * family.scale.sign, count)
+def _last_key(flat: Scores, scale: Scale) -> float:
+    """Return the greatest key, or NaN if there is none."""
+    if not len(flat):
+        return math.nan
+    values = np.abs(flat) if scale.two_sided else flat
+    return scale.sign * values.item(values.argmax() if scale.sign > 0 else values.argmin())
 
 
-def _by_bh(family: Family, level: float, n: int) -> tuple[NDArray[np.float64], int]:
-    """Return the leading keys in order, and how many pass. Only those with p ≤ level need sorting."""
+def _bh_cut(family: Family, level: float, n_tests: Any) -> float:
+    """Return the last key that passes, or NaN. Only those with p ≤ level need sorting."""
     scores, scale = family.scores, family.scale
+    n = check_n_tests(n_tests, len(scores)) or len(scores)
     keys, copy = np.empty(len(scores)), unchecked(keys_up_to, FLOATING[scores.dtype])
     keys = keys[: copy(scores, scale, critical_key(scale, level), keys)]
     keys.sort()
-    return keys, unchecked(step_up, "float64")(keys, scale, float(n), level)
+    count = unchecked(step_up, "float64")(keys, scale, float(n), level)
+    return keys.item(count - 1) if count else math.nan
 
 
-def _by_estimate(family: Family, rule: Rule) -> tuple[NDArray[np.float64], int]:
-    """Return the keys in order, and how many pass by their estimated local fdr."""
-    keys = family.keys()
-    keys.sort()
-    p = family.pvalues(keys if family.scale.sign > 0 else -keys)
-    return keys, _count_by_rates(estimated_local_fdr(family, p), rule)
-
-
-def _select_by_oracle(family: Family, rule: Rule, model: Any) -> Selection:
-    """A model's local fdr need not follow the p-values' order, so no threshold gives this mask."""
-    rates = oracle_local_fdr(family, model)
-    ordered = np.sort(rates)
-    count = _count_by_rates(ordered, rule)
-    mask = rates <= (ordered[count - 1] if count else -1.0)
-    threshold = float(family.keys()[mask].max()) * family.scale.sign if count else math.nan
-    return Selection(family.placed(mask, False), threshold, count)
-
-
-def _count_by_rates(rates: NDArray[np.float64], rule: Rule) -> int:
-    """Return how many of the sorted local fdr values pass."""
-    cost = rates if rule.name == "lfdr" else rates.cumsum() / np.arange(1, len(rates) + 1)
-    count = int(np.count_nonzero(cost <= (rule.level or 0.0)))
-    # Part of a run of equal rates is the part with the smallest p-values, whose rate is understated.
-    return count if count == len(rates) else int(rates.searchsorted(rates[count]))
+def _estimated_cut(family: Family, rule: str, level: float) -> float:
+    """Return the last key that passes by its estimated local fdr, or NaN."""
+    keys, p = family.in_order()
+    rates = estimated_local_fdr(family, p)
+    count = rates.searchsorted(level if rule == "lfdr" else sun_cai_cut(rates, level), "right")
+    return keys.item(count - 1) if count else math.nan

@@ -49,6 +49,12 @@ def test_layouts(shape):
             assert_array_equal(out, expected, name)
 
 
+@pytest.mark.parametrize("shape", [(3, 4), (3, TASK // 2)])
+def test_each_df_follows_its_score_in_fortran_order(shape):
+    x, df = scores("t", shape), np.array([[1.0], [4.0], [30.0]])
+    assert_array_equal(pvalues(np.asfortranarray(x), kind="t", df=df), pvalues(x, kind="t", df=df))
+
+
 def test_out_may_overlap_the_scores():
     x = scores("z", 3 * TASK)
     x[::100] = 50  # These are read a second time, after their places have been written.
@@ -178,7 +184,7 @@ def test_a_masked_array_that_hides_nothing_gives_a_masked_array(n):
 
 
 @pytest.mark.parametrize("avx512", [False, True])
-@pytest.mark.parametrize("n", [3, TASK + 1])
+@pytest.mark.parametrize("n", [3, transforms.LONG + 1, TASK + 1])
 def test_numpy_and_the_kernels_exponentiate_alike(avx512, n, monkeypatch):
     monkeypatch.setattr(transforms, "has_simd", lambda *names: avx512)
     monkeypatch.setattr(transforms, "_plan", transforms._plan.__wrapped__)

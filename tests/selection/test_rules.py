@@ -88,6 +88,17 @@ def test_layouts_and_shapes(rule):
 
 
 @pytest.mark.parametrize("rule", RULES)
+def test_missing_and_invalid_values_keep_their_places_in_fortran_order(rule):
+    p = awkward.samples(600)["strong"].reshape(20, 30)
+    p[2, 7] = np.nan
+    expected = fasthc.select(p.ravel(), rule, nan_policy="omit").mask.reshape(p.shape)
+    assert_array_equal(fasthc.select(np.asfortranarray(p), rule, nan_policy="omit").mask, expected)
+    p[5, 1] = 1.5
+    with pytest.raises(ValueError, match=r"x\[5, 1\] = 1.5"):
+        fasthc.select(np.asfortranarray(p), rule, nan_policy="omit")
+
+
+@pytest.mark.parametrize("rule", RULES)
 def test_missing_values(rule):
     p = awkward.samples(200)["strong"]
     holed = np.insert(p, [3, 50], np.nan)
@@ -146,6 +157,11 @@ def test_false_discovery_rate_is_held_and_used(rule, options, least):
 def test_level_in_small_null_samples(rule, n):
     samples = np.random.default_rng(n).random((2000, n))
     assert np.mean([fasthc.select(p, rule, level=0.1).count > 0 for p in samples]) < 0.12
+
+
+def test_a_wrong_model_is_refused_even_if_nan_propagates():
+    with pytest.raises(TypeError, match="model = 'normal'"):
+        fasthc.select([0.1, np.nan], "lfdr", model="normal", nan_policy="propagate")
 
 
 def test_the_oracle_uses_the_sign():
