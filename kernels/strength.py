@@ -189,6 +189,15 @@ def fill_distances(
 
 
 @kernel
+def fill_residuals(x: Vector, samples: Ints, columns: Ints, centre: Floats, out: OutMatrix) -> None:
+    """Write a row for each of the `samples` in `x`: its values at `columns`, less their `centre`."""
+    for i in range(len(samples)):
+        sample, row = x[samples[i] :], out[i]
+        for t in range(len(row)):
+            row[t] = float64(sample[uint64(columns[t])]) - centre[t]
+
+
+@kernel
 def fill_statistics(
     squares: Floats,
     ranks: Ints,

@@ -42,6 +42,16 @@ def strength(size, against, target=None, shape=(100, 6000)):
     return Case(f"`block_strength`, {shape[0]:,} × {shape[1]:,}, size {size}", against, target, build)
 
 
+def scattered():
+    X, y = np.random.default_rng(0).standard_normal((200, 2000)), np.arange(200) % 2
+    labels = np.random.default_rng(1).permutation(2000) // 100
+
+    def plain():
+        return batched_strength(X.take(labels.argsort(), axis=1), y, 100, PRODUCTS[TUNED])
+
+    return partial(block_strength, X, y, labels), plain
+
+
 def prostate():
     with np.load(Path(os.environ["FASTHC_DATA"]) / "prostate.npz") as file:
         return file["X"].astype(float), file["y"]
@@ -82,6 +92,7 @@ CASES = [
     strength(5, TUNED, shape=(40, 200)),
     strength(250, TUNED, shape=(1000, 3000)),
     strength(10, TUNED, shape=(500, 50_000)),
+    Case("`block_strength`, 200 × 2,000, scattered blocks of 100", TUNED, None, scattered),
     Case("`graphical_lasso`, a chain of 20", SPLIT, None, lasso(chain, 20, 0.3)),
     Case("`graphical_lasso`, a chain of 200", SPLIT, None, lasso(chain, 200, 0.3)),
 ]

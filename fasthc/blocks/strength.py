@@ -1,6 +1,7 @@
 """How well each block of features separates two classes."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ LAWS = ("f", "chi2")
 # Features in a batch of blocks: long loops, and matrices that stay in cache. It is a whole number of
 # cache lines, and no power of two, at which the rows would compete for the same places in the cache.
 WIDTH = 520
-LARGE = 96  # From this many features up, LAPACK solves a block sooner than the kernel.
+LARGE = 64  # From this many features up, LAPACK solves a block sooner than the kernel.
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +89,22 @@ def separate(
     by_size = (-blocks.lengths).argsort(kind="stable")
     sizes = blocks.lengths[by_size]
     down, across = (X.shape[1], 1) if X.flags.c_contiguous else (1, len(X))
-    classes = rows[0] * down, moments[0].sums, rows[1] * down, moments[1].sums
+    flat, first, second = X.ravel("K"), rows[0] * down, rows[1] * down
     squares, ranks, directions = np.zeros(count), np.zeros(count, np.int64), np.empty(len(blocks.order))
     starts, done = blocks.starts[by_size], 0
-    while done < count and (size := sizes[done]) >= LARGE:
-        members = slice(starts[done], starts[done] + size)
-        if (solved := _solve_large(X, rows, moments, blocks.order[members])) is None:
-            break
-        (squares[done], directions[members]), ranks[done] = solved, size
-        done += 1
+    if sizes[0] >= LARGE:
+        large = (
+            blocks.order[start:][:size]
+            for start, size in zip(starts, sizes[sizes >= LARGE], strict=False)
+        )
+        for square, direction in _solve_large(flat, across, [first, second], moments, large):
+            squares[done], ranks[done] = square, len(direction)
+            directions[starts[done] :][: len(direction)] = direction
+            done += 1
+    classes = first, moments[0].sums, second, moments[1].sums
     layout, batch = (blocks.order, starts[done:], sizes[done:]), _new_batch(sizes.item(0))
     found = squares[done:], ranks[done:], directions
-    kernels.fill_distances(X.ravel("K"), across, *classes, *layout, batch, *found)
+    kernels.fill_distances(flat, across, *classes, *layout, batch, *found)
     statistic, df, unbiased = np.empty(count), np.empty(count, np.int64), np.empty(count)
     kernels.fill_statistics(squares, ranks, by_size, float(n0), float(n1), statistic, df, unbiased)
     log_p = log_tails(statistic, df, n, law)
@@ -115,20 +120,27 @@ def _new_batch(size: int) -> kernels.Batch:
 
 
 def _solve_large(
-    X: NDArray[Any], rows: list[Indices], moments: list[Moments], members: Indices
-) -> tuple[float, NDArray[np.float64]] | None:
-    """Return what `fill_distances` would find in one block, or None if it has dependent features."""
-    from scipy.linalg import lapack
+    flat: NDArray[Any],
+    step: int,
+    samples: list[Indices],
+    moments: list[Moments],
+    blocks: Iterable[Indices],
+) -> Iterator[tuple[float, NDArray[np.float64]]]:
+    """Yield what `fill_distances` would find in each block, until one has dependent features."""
+    from scipy.linalg import blas, lapack
 
-    block, own = X[:, members], [Moments(size, sums.take(members, axis=1)) for size, sums in moments]
-    residuals = np.empty((len(members), sum(map(len, rows))))
-    for part, samples, each in zip(np.hsplit(residuals, [len(rows[0])]), rows, own, strict=True):
-        np.subtract(block.T.take(samples, axis=1), each.mean[:, None], out=part)
-    products, gaps = residuals @ residuals.T, contrast(*own).table[GAP]
-    factor, direction, failed = lapack.dposv(products.T, gaps)
-    if failed or (factor.diagonal() ** 2 <= kernels.COLLINEAR * products.diagonal()).any():
-        return None
-    return gaps @ direction, residuals.shape[1] * direction
+    means, gaps = [each.mean for each in moments], contrast(*moments).table[GAP]
+    n0, n = len(samples[0]), sum(map(len, samples))
+    for members in blocks:
+        residuals, gap = np.empty((n, len(members))), gaps[members]
+        for part, starts, mean in zip((residuals[:n0], residuals[n0:]), samples, means, strict=True):
+            kernels.fill_residuals(flat, starts, members * step, mean[members], part)
+        products = blas.dsyrk(1.0, residuals.T, lower=True)
+        least = kernels.COLLINEAR * products.diagonal()
+        factor, direction, failed = lapack.dposv(products, gap, lower=True, overwrite_a=True)
+        if failed or (factor.diagonal() ** 2 <= least).any():
+            return
+        yield gap @ direction, n * direction
 
 
 def log_tails(statistic: NDArray[np.float64], df: Indices, n: int, law: str) -> NDArray[np.float64]:
