@@ -1,10 +1,10 @@
 """From two-class scores and a threshold to a linear rule, and that rule's margins."""
 
-from math import sqrt
+from math import inf, sqrt
 
-from numpy import float64, uint64
+from numpy import float64, uint32, uint64
 
-from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
+from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, Vector, inline, kernel
 from .moments import GAP, MIDPOINT, SCORE, SPREAD
 
 CLIP, HARD, SOFT, DIFFERENCE = range(4)
@@ -106,3 +106,27 @@ def fill_margins(
         for k in range(len(features)):
             margin += coef[k] * float64(row[uint64(features[k])])
         out[i] = margin + intercept
+
+
+@kernel
+def fill_class_margins(margins: OutMatrix, out: OutMatrix) -> None:
+    """Write each class's worst margin, from a column for each pair: (0, 1), (0, 2), …, (1, 2), …."""
+    for i in range(out.shape[0]):
+        row, worst, pair = margins[i], out[i], 0
+        for first in range(len(worst)):
+            worst[first] = inf
+        for first in range(len(worst)):
+            least = worst[first]
+            for second in range(first + 1, len(worst)):
+                least, worst[second] = min(least, -row[pair]), min(worst[second], row[pair])
+                pair += 1
+            worst[first] = least
+
+
+@kernel
+def all_finite(x: Vector) -> bool:
+    """Tell whether no value is NaN or infinite, as fast as they can be read."""
+    bad = uint32(0)
+    for i in range(len(x)):
+        bad = uint32(bad | uint32(x[i] - x[i] != 0.0))
+    return bad == 0

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 from scipy import optimize, special, stats
+from sklearn import config_context
 from sklearn.feature_selection import SelectFdr
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_validate
 from sklearn.neighbors import NearestCentroid
@@ -50,6 +51,16 @@ def plain_qvalues(p):
     return q
 
 
+def plain_bh(p):
+    ordered = np.sort(p)
+    passing = np.flatnonzero(ordered <= 0.05 * np.arange(1, len(p) + 1) / len(p))
+    return p <= (ordered[passing[-1]] if len(passing) else -1)
+
+
+def plain_all(p):
+    return np.ones(len(p), bool), p.max()
+
+
 def plain_local_fdr(p):
     order, rates = p.argsort(), np.empty(len(p))
     spacings = optimize.isotonic_regression(np.diff(p[order], prepend=0)).x
@@ -57,10 +68,10 @@ def plain_local_fdr(p):
     return rates
 
 
-def oracle_rates():
-    z, model = np.random.default_rng(0).standard_normal(10**6), fasthc.NormalMixture(10**6, 0.05, 3.0)
-    ours = partial(fasthc.local_fdr, z, kind="z", model=model)
-    return ours, lambda: 0.95 / (0.95 + 0.05 * np.exp(3 * z - 4.5))
+def oracle(n, call=fasthc.local_fdr, finish=lambda rates: rates):
+    z, model = -special.ndtri(pvalues(n, 0.05)), fasthc.NormalMixture(n, 0.05, 3.0)
+    ours = partial(call, z, kind="z", model=model)
+    return ours, lambda: finish(0.95 / (0.95 + 0.05 * np.exp(3 * z - 4.5)))
 
 
 def on_samples(ours, theirs, *shape):
@@ -80,10 +91,31 @@ def one_repeat(X, y):
     return cross_validate(NearestCentroid(), X, y, cv=RepeatedStratifiedKFold(n_splits=10, n_repeats=1))
 
 
-def predicting():
+def predicting(against, *shape):
+    X, y = labelled(*shape)
+    model, peer = HCClassifier().fit(X, y), NearestCentroid().fit(X, y)
+    theirs = {
+        PRODUCT: lambda: X @ model.coef_[0] + model.intercept_ > 0,
+        CENTROID: partial(peer.predict, X),
+    }
+    return partial(model.predict, X), theirs[against]
+
+
+def transforming(against, assume_finite=False):
     X, y = labelled(100, 6000)
-    model = HCClassifier().fit(X, y)
-    return partial(model.predict, X), lambda: X @ model.coef_[0] + model.intercept_ > 0
+    selector, peer = HCSelector().fit(X, y), SelectFdr().fit(X, y)
+    theirs = {
+        COLUMNS: lambda: X[:, selector.support_],
+        SELECT_FDR: partial(peer.transform, X),
+        FLOOR: X.max,
+    }
+
+    def many(call):
+        with config_context(assume_finite=assume_finite):
+            for _ in range(100):
+                call()
+
+    return partial(many, partial(selector.transform, X)), partial(many, theirs[against])
 
 
 def diagram(p, grid, replicates, plain_replicates):
@@ -93,12 +125,23 @@ def diagram(p, grid, replicates, plain_replicates):
 
 fit, statistic = HCClassifier().fit, partial(fasthc.statistic, method="hc2008", alpha0=0.1)
 by_bh, scipy_bh = partial(fasthc.select, rule="bh"), stats.false_discovery_control
+every, by_lfdr = partial(fasthc.select, rule="all"), partial(fasthc.select, rule="lfdr")
+storey, FORMULA = partial(fasthc.signal_fraction, estimator="storey"), "the formula for σ = 1"
+PRODUCT, COLUMNS, FLOOR = "`X @ w`, unchecked", "`X[:, mask]`, unchecked", "the floor, `X.max()`"
+CENTROID, SELECT_FDR = "scikit-learn's `NearestCentroid`", "scikit-learn's `SelectFdr`"
 SCIPY, PLAIN_FIT = "`scipy.stats.false_discovery_control`", "`plain_threshold_fit`"
 PLAIN_ERROR, VALIDATION = "`plain_classification_error`", "20 × 10-fold cross-validation, 102 × 6,033"
 
 CASES = [
     Case("`select` by HC, 10⁴", "`statistic`", 0.5, on_pvalues(fasthc.select, statistic, 10**4)),
     Case("`select` by HC, 10⁶", "`statistic`", 0.5, on_pvalues(fasthc.select, statistic, 10**6)),
+    Case(
+        "`select` of all, 10⁶",
+        "`np.ones` and `max`, unchecked",
+        None,
+        on_pvalues(every, plain_all, 10**6),
+    ),
+    Case("`select` by BH, 100", "sorting, unchecked", None, on_pvalues(by_bh, plain_bh, 100)),
     Case("`select` by BH, 10⁶", SCIPY, 20, on_pvalues(by_bh, scipy_bh, 10**6)),
     Case(
         "`select` by BH, 10⁶, half of them signals", SCIPY, None, on_pvalues(by_bh, scipy_bh, 10**6, 0.5)
@@ -118,7 +161,20 @@ CASES = [
         None,
         on_pvalues(fasthc.local_fdr, plain_local_fdr, 10**6),
     ),
-    Case("`local_fdr`, 10⁶ z under a model", "the formula for σ = 1", None, oracle_rates),
+    Case("`local_fdr`, 10⁶ z under a model", FORMULA, None, partial(oracle, 10**6)),
+    Case("`local_fdr`, 100 z under a model", FORMULA, None, partial(oracle, 100)),
+    Case(
+        "`select` by `lfdr`, 10⁶ z under a model",
+        FORMULA,
+        None,
+        partial(oracle, 10**6, by_lfdr, lambda rates: rates <= 0.05),
+    ),
+    Case(
+        "`signal_fraction` by Storey, 10⁶",
+        "`np.count_nonzero`, unchecked",
+        None,
+        on_pvalues(storey, lambda p: 1 - 2 * np.count_nonzero(p > 0.5) / len(p), 10**6),
+    ),
     Case(
         "`HCClassifier.fit`, 100 × 6,000", PLAIN_FIT, 3, on_samples(fit, plain_threshold_fit, 100, 6000)
     ),
@@ -129,10 +185,27 @@ CASES = [
         on_samples(fit, plain_threshold_fit, 2000, 50_000),
     ),
     Case("`HCClassifier.fit`, 40 × 200", PLAIN_FIT, None, on_samples(fit, plain_threshold_fit, 40, 200)),
-    Case("`HCClassifier.predict`, 100 × 6,000", "`X @ w`, unchecked", None, predicting),
+    *(
+        Case(f"`HCClassifier.predict`, {n} × {p:,}", against, None, partial(predicting, against, n, p))
+        for n, p in ((100, 6000), (40, 200))
+        for against in (PRODUCT, CENTROID)
+    ),
+    *(
+        Case(
+            "`HCSelector.transform`, 100 × 6,000",
+            against,
+            None,
+            partial(transforming, against),
+            calls=100,
+        )
+        for against in (COLUMNS, SELECT_FDR, FLOOR)
+    ),
+    Case(
+        "the same with `assume_finite`", COLUMNS, None, partial(transforming, COLUMNS, True), calls=100
+    ),
     Case(
         "`HCSelector.fit`, 100 × 6,000",
-        "scikit-learn's `SelectFdr`",
+        SELECT_FDR,
         None,
         on_samples(HCSelector().fit, SelectFdr().fit, 100, 6000),
     ),

@@ -1,6 +1,5 @@
 """What the estimators share: checking the training data, and linear rules between pairs of classes."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from itertools import combinations
@@ -9,14 +8,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import METHODS, check_memory
-from ..detection.scores import mask_of
+from ..detection.scores import FLOATING, mask_of
+from ..kernels.compiler import unchecked
+from ..kernels.weights import all_finite, fill_class_margins
 from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
+from ..selection.two_class import bad_cell
 
 Samples = list[NDArray[np.int64]]  # The rows of each class.
 
@@ -71,6 +74,11 @@ def plain_matrix(X: Any) -> NDArray[Any] | None:
     return data if plain else None
 
 
+def _as_numbers(checked: NDArray[Any]) -> NDArray[Any]:
+    """Convert what scikit-learn leaves as objects, such as a list with None in it."""
+    return checked.astype(np.float64) if checked.dtype == object else checked
+
+
 def _are_classes(y: NDArray[Any]) -> bool:
     if y.dtype.kind == "f":
         return bool(np.all((y == y.round()) & (np.abs(y) < 2**15)))
@@ -88,18 +96,28 @@ def _record_names(estimator: Any, X: Any) -> None:
 
 def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
     """Return new samples as a matrix if they plainly suit a fitted estimator, as `plain_matrix` does."""
-    refuse_masked(X=X)
     if not hasattr(estimator, "support_"):
         check_is_fitted(estimator, "support_")
     if (data := plain_matrix(X)) is None or data.shape[1] != estimator.n_features_in_:
+        refuse_masked(X=X)
         return None
     names = getattr(estimator, "feature_names_in_", None)
     if names is not None and data is not X:
-        if X.columns.tolist() != names.tolist():
-            return None
-    elif names is not None or data is not X:
+        return data if X.columns.tolist() == names.tolist() else None
+    if names is not None or data is not X:
         validate_data(estimator, X, reset=False, skip_check_array=True)  # It may warn.
-    return data if data.dtype.kind != "f" or math.isfinite(np.einsum("ij->", data)) else None
+    return data
+
+
+def check_finite(X: NDArray[Any], witness: NDArray[Any]) -> None:
+    """Name the first NaN or infinity in `X`. Any such value shows in `witness`, which may be `X`."""
+    if X.dtype.kind != "f" or get_config()["assume_finite"]:
+        return
+    native = witness.dtype in FLOATING and witness.flags.forc and witness.flags.aligned
+    if native and unchecked(all_finite, FLOATING[witness.dtype])(witness.ravel("K")):
+        return
+    if not (finite := np.isfinite(X)).all():
+        raise ValueError(bad_cell(X, *divmod(int(finite.argmin()), X.shape[1])))
 
 
 def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArray[Any], Samples]:
@@ -123,7 +141,7 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
         checked, y = validate_data(estimator, X if data is None else data, y, ensure_all_finite=False)
         check_classification_targets(y)
     if data is None:
-        data = checked.astype(np.float64) if checked.dtype == object else checked
+        data = _as_numbers(checked)
     else:
         _record_names(estimator, X)
     classes = np.unique(y)
@@ -136,10 +154,8 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
 
 def class_margins(margins: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     """Turn a column of margins for each pair into one for each class: its worst against any other."""
-    worst = np.full((len(margins), count), np.inf)
-    for margin, (first, second) in zip(margins.T, class_pairs(count), strict=True):
-        np.minimum(worst[:, first], -margin, out=worst[:, first])
-        np.minimum(worst[:, second], margin, out=worst[:, second])
+    worst = np.empty((len(margins), count))
+    fill_class_margins(np.ascontiguousarray(margins), worst)
     return worst
 
 
@@ -150,10 +166,29 @@ def winners(margins: NDArray[np.float64], count: int) -> NDArray[np.int64]:
     return class_margins(margins, count).argmax(axis=1)
 
 
-class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """A classifier made of one sparse linear rule for each pair of classes.
+class PairwiseMixin(ABC):
+    """What selects features for each pair of classes. A subclass gives `__init__` and `_fit_pairs`."""
 
-    A subclass gives `__init__` and `_fit_pairs`.
+    @abstractmethod
+    def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
+        """Check the parameters, and return a rule for each of ``class_pairs(len(samples))``."""
+
+    def _fit_support(self, X: ArrayLike, y: ArrayLike) -> list[Discriminant]:
+        """Set `classes_` and `support_`, and return the rules."""
+        data, self.classes_, samples = check_training(self, X, y)
+        rules = list(self._fit_pairs(data, samples))
+        self.support_ = np.zeros(data.shape[1], dtype=bool)
+        for rule in rules:
+            self.support_[rule.features] = True
+        return rules
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "support_")
+        return self.support_
+
+
+class PairwiseClassifier(PairwiseMixin, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier made of one sparse linear rule for each pair of classes.
 
     Attributes
     ----------
@@ -163,32 +198,31 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
     support_ : whether each feature is selected for any pair.
     """
 
-    @abstractmethod
-    def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
-        """Check the parameters, and return a rule for each of ``class_pairs(len(samples))``."""
-
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Select features and weigh them, from samples in the rows of `X` and their labels `y`."""
-        data, self.classes_, samples = check_training(self, X, y)
-        rules = list(self._fit_pairs(data, samples))
-        self.coef_ = np.zeros((len(rules), data.shape[1]))
+        rules = self._fit_support(X, y)
+        self.coef_ = np.zeros((len(rules), len(self.support_)))
         self.intercept_ = np.array([rule.intercept for rule in rules])
-        self.support_ = np.zeros(data.shape[1], dtype=bool)
         for row, rule in zip(self.coef_, rules, strict=True):
             row[rule.features] = rule.coef
-            self.support_[rule.features] = True
         return self
 
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
         if (data := plain_samples(self, X)) is None:
-            data = validate_data(self, X, reset=False)
-        features: Any = self.support_.nonzero()[0]
-        if 16 * len(features) > data.shape[1]:  # Gathering would cost more than multiplying by 0.
-            features = slice(None)
-        return (
-            data[:, features].astype(np.float64, copy=False) @ self.coef_[:, features].T
-            + self.intercept_
-        )
+            data = _as_numbers(validate_data(self, X, reset=False, ensure_all_finite=False))
+        coef, features = self.coef_, self.support_.nonzero()[0]
+        # One product with all of X checks it too. It costs least with one rule, and nothing to convert.
+        if len(features) * (32 if len(coef) == 1 and data.itemsize == 8 else 4) > data.shape[1]:
+            with np.errstate(invalid="ignore"):  # Infinity times 0.
+                margins = witness = data.astype(np.float64, copy=False) @ coef.T
+        else:
+            margins, witness = (
+                data[:, features].astype(np.float64, copy=False).dot(coef.take(features, 1).T),
+                data,
+            )
+        check_finite(data, witness)
+        margins += self.intercept_
+        return margins
 
     def decision_function(self, X: ArrayLike) -> NDArray[np.float64]:
         """Return a margin for each sample, positive for ``classes_[1]``.
@@ -201,16 +235,12 @@ class PairwiseClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[m
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """Return the label of each sample."""
         margins = self._margins(X)
-        return self.classes_[winners(margins, len(self.classes_))]
+        return self.classes_.take(winners(margins, len(self.classes_)))
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the share of the samples whose label is predicted."""
         refuse_masked(y=y, sample_weight=sample_weight)
         return super().score(X, y, sample_weight)
-
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self, "support_")
-        return self.support_
 
     # Inheriting these would also make the classifier a transformer.
     get_support = SelectorMixin.get_support

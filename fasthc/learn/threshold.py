@@ -20,9 +20,10 @@ from ..selection.two_class import WEIGHTINGS, Contrast, class_moments, contrast
 from .base import (
     Discriminant,
     PairwiseClassifier,
+    PairwiseMixin,
     Samples,
     check_estimator_rule,
-    check_training,
+    check_finite,
     class_pairs,
     plain_samples,
     refuse_masked,
@@ -96,7 +97,7 @@ def fit_pair(settings: Settings, found: Contrast) -> tuple[float, Discriminant]:
     return threshold, Discriminant(features[:count], coef[:count], intercept)
 
 
-class ThresholdMixin:
+class ThresholdMixin(PairwiseMixin):
     """The fitted attributes that the selector and the classifier share."""
 
     def _fit_pairs(self, X: NDArray[Any], samples: Samples) -> Iterable[Discriminant]:
@@ -164,16 +165,14 @@ class HCSelector(ThresholdMixin, SelectorMixin, BaseEstimator):  # type: ignore[
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Select features, from samples in the rows of `X` and their labels `y`."""
-        data, self.classes_, samples = check_training(self, X, y)
-        rules = self._fit_pairs(data, samples)
-        self.support_ = np.zeros(data.shape[1], dtype=bool)
-        for rule in rules:
-            self.support_[rule.features] = True
+        self._fit_support(X, y)
         return self
 
     def transform(self, X: ArrayLike) -> Any:
         """Return the selected columns."""
         data, features = plain_samples(self, X), self.support_.nonzero()[0]
+        if data is not None:
+            check_finite(data, data)
         # scikit-learn warns if there are none, and keeps each column's dtype in a DataFrame.
         if (
             data is None
@@ -187,10 +186,6 @@ class HCSelector(ThresholdMixin, SelectorMixin, BaseEstimator):  # type: ignore[
         """Return the selected columns in their places, with zeros between them."""
         refuse_masked(X=X)
         return super().inverse_transform(X)
-
-    def _get_support_mask(self) -> NDArray[np.bool_]:
-        check_is_fitted(self, "support_")
-        return self.support_
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

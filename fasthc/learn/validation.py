@@ -24,7 +24,7 @@ Rows = NDArray[np.int64]
 Fold = tuple[Rows, Rows]  # Its training and its test samples.
 
 FOLDS, REPEATS = 10, 20
-STRIP = 352  # Features whose moments stay in the fastest cache.
+STRIP = 1040  # Features whose moments stay in cache.
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,12 +70,13 @@ def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
     if not sums[SQUARES].max() < LARGEST_SQUARES:
         column = int(np.argmin(sums[SQUARES] < LARGEST_SQUARES))
         row = samples[np.argmax(np.abs(X[samples, column]))]  # NaN counts as the largest.
-        raise ValueError(_bad_value(X[row, column], row, column))
+        raise ValueError(bad_cell(X, row, column))
     return Moments(len(samples), sums)
 
 
-def _bad_value(value: float, row: int, column: int) -> str:
-    if np.isnan(value):
+def bad_cell(X: NDArray[Any], row: int, column: int) -> str:
+    """Say what is wrong with a value that is NaN, infinite or huge."""
+    if np.isnan(value := X[row, column]):
         return f"X[{row}, {column}] is NaN; impute missing values first"
     if np.isinf(value):
         return f"X[{row}, {column}] = {value}, and X may not contain infinity"

@@ -1,6 +1,8 @@
+import awkward
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.feature_selection import SelectorMixin
 from sklearn.model_selection import GroupKFold
@@ -41,6 +43,60 @@ def test_masked_values_are_refused_in_scoring(estimator):
         cross_validation_error(estimator, masked(X, 2, 5), Y)
     with pytest.raises(ValueError, match=r"groups\[1\] is masked"):
         cross_validation_error(estimator, X, Y, cv=GroupKFold(2), groups=masked(np.arange(24) // 6, 1))
+
+
+WIDE = np.hstack([X, np.random.default_rng(1).standard_normal((24, 371))])
+SPARSE_AND_DENSE = [{"alpha0": 0.005}, {"rule": "all"}]
+
+
+def forms(X):
+    return [
+        X,
+        *awkward.layouts(X).values(),
+        X.astype(np.float32),
+        X.astype(np.float16),
+        X.tolist(),
+        pd.DataFrame(X),
+    ]
+
+
+@pytest.mark.parametrize("options", SPARSE_AND_DENSE, ids=str)
+@pytest.mark.parametrize("classes", [2, 4])
+def test_margins_of_every_form_of_samples(options, classes):
+    model = HCClassifier(**options).fit(WIDE, np.arange(24) % classes)
+    for form in (*forms(WIDE), WIDE.astype(np.int8), WIDE > 0, 1e200 * WIDE):
+        expected = np.asarray(form, float) @ model.coef_.T + model.intercept_
+        if classes > 2:
+            against = np.full((24, classes, classes), np.inf)
+            first, second = np.triu_indices(classes, 1)
+            against[:, first, second], against[:, second, first] = -expected, expected
+            expected = against.min(axis=2)
+        np.testing.assert_allclose(model.decision_function(form), expected.squeeze(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("options", SPARSE_AND_DENSE, ids=str)
+@pytest.mark.parametrize(("value", "message"), [(np.nan, "is NaN"), (-np.inf, "= -inf")])
+@pytest.mark.parametrize("cell", [(0, 0), (7, 200), (23, 400)])
+def test_a_bad_value_in_new_samples_is_located_even_if_unused(options, value, message, cell):
+    train, spoiled = WIDE.copy(), WIDE.copy()
+    train[:, cell[1]], spoiled[cell] = 1.0, value
+    predict = HCClassifier(**options).fit(train, Y).predict
+    transform = HCSelector(**options).fit(train, Y).transform
+    for form in forms(spoiled):
+        located = rf"X\[{cell[0]}, {cell[1]}\] {message}"
+        with pytest.raises(ValueError, match=located):
+            predict(form)
+        if np.asarray(form).dtype != object:  # Objects and lists are left to scikit-learn.
+            with pytest.raises(ValueError, match="NaN|inf" if isinstance(form, list) else located):
+                transform(form)
+
+
+def test_assume_finite_skips_the_search():
+    model, selector, spoiled = HCClassifier().fit(WIDE, Y), HCSelector().fit(WIDE, Y), WIDE.copy()
+    spoiled[3, selector.support_.argmin()] = np.nan
+    with config_context(assume_finite=True):
+        assert np.array_equal(selector.transform(spoiled), WIDE[:, selector.support_])
+        assert np.array_equal(model.predict(spoiled)[4:], model.predict(WIDE)[4:])
 
 
 @pytest.mark.parametrize("form", [list, pd.Series, lambda y: pd.Series(y, dtype="category")])
