@@ -1,44 +1,44 @@
-"""Find the cells of a text table, and copy out those that are wanted."""
+"""Find the cells of a text table, and read those that are wanted."""
 # ruff: noqa: SIM109  # Kernels have no `in`.
 
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numpy import int64, uint8, uint64
+from numpy import int64, uint64
 from numpy.typing import NDArray
 
-from .compiler import Array, Ints, OutFloats, OutInts, inline, kernel
+from .compiler import Array, OutFloats, OutInts, inline, kernel
 from .draws import count_ones
+from .numerals import UNREAD, Bytes, Style, read_number
 
 Bits = Annotated[NDArray[np.uint64], Array("uint64", 1, readonly=True)]
-Bytes = Annotated[NDArray[np.uint8], Array("uint8", 1, readonly=True)]
 OutBytes = Annotated[NDArray[np.uint8], Array("uint8", 1, readonly=False)]
 
-TAB, LF, CR, SPACE, QUOTE = b'\t\n\r "'
-COMMA, MINUS, POINT, ZERO, UPPER_E, LOWER_E = b",-.0Ee"
-BLANK, WHOLE, RAGGED = range(3)  # The kinds of row. A whole one may have empty cells to spare.
+TAB, LF, CR, END, SPACE, QUOTE, HASH, UPPER_A, UPPER_Z = b'\t\n\r\x1f "#AZ'
+# The kinds of row. From DATA on they are whole, perhaps with empty cells to spare, and are read.
+# ODD and DOUBTFUL ones are left for a closer look.
+BLANK, REMARK, ODD, DATA, DOUBTFUL = range(5)
 ONE = uint64(1)
 
 
-class Cuts(NamedTuple):
-    """Where a text's rows and cells lie."""
+class Plan(NamedTuple):
+    """What to read, and how."""
 
-    heads: OutInts  # Each row's first byte that is not white space, and then the last row's end.
+    separator: int  # A space stands for any run of spaces and tabs.
+    named: bool  # Whether the first column is among the texts, so that a name may start with #.
+    numbers: OutInts  # Columns.
+    texts: OutInts
+
+
+class Found(NamedTuple):
+    """What a text holds."""
+
+    heads: OutInts  # Each row's first byte, and then the last row's end.
     kinds: OutBytes
-    starts: OutInts  # The wanted cells of each whole row in turn, with no white space around them.
-    stops: OutInts
+    values: OutFloats  # The two results of `read_number`, for the numbers of each whole row in turn.
+    states: OutBytes
+    labels: OutBytes  # Their texts, each followed by END.
     fences: OutInts  # Scratch for `split_row`: two places more than a row has cells.
-
-
-@kernel
-def mark_bytes(text: Bytes, separator: uint8, out: OutBytes) -> None:
-    """Flag the bytes that may end a cell, and quotes. As a separator, a space stands for tabs too."""
-    other = uint8(TAB) if separator == SPACE else separator
-    for i in range(len(text)):
-        byte = text[i]
-        # GCC does not vectorise an "or" of tests against constants.
-        fixed = (byte == uint8(LF)) ^ (byte == uint8(CR)) ^ (byte == uint8(QUOTE))
-        out[i] = fixed | (byte == separator) | (byte == other)
 
 
 @inline
@@ -61,14 +61,16 @@ def is_blank(text: Bytes, start: int, stop: int, separator: int, quote: int) -> 
 
 
 @inline
-def split_row(text: Bytes, marks: Bits, start: int, separator: int, fences: OutInts) -> tuple[int, int]:
-    """Write the places just outside a row's first cells. Return its number of cells and its last byte.
+def split_row(text: Bytes, marks: Bits, start: int, gap: int, fences: OutInts) -> tuple[int, int, int]:
+    """Write the places just outside a row's first cells, which the separator `gap` parts.
 
-    That is −1 if a quote stays open. Marks are taken 64 at a time from the row's own start, so
-    that every row branches alike.
+    Return their number; the row's last byte, or −1 if a quote stays open; and the separators within
+    quotes, or −1 unless a line ends there too. Marks are taken 64 at a time from the row's own
+    start, so that every row branches alike.
     """
-    spare, plain = uint64(len(fences) - 1), separator if separator != SPACE else -1
+    spare, plain = uint64(len(fences) - 1), gap if gap != SPACE else -1
     cells, fences[0], last, closed = uint64(0), start - 1, start - 1, -2
+    hidden, broken = 0, False
     while start < len(text):
         word, shift = uint64(start >> 6), uint64(start & 63)
         bits = (marks[word] >> shift) | ((marks[word + ONE] << ONE) << (uint64(63) - shift))
@@ -76,89 +78,78 @@ def split_row(text: Bytes, marks: Bits, start: int, separator: int, fences: OutI
             at = start + count_ones(~bits & (bits - ONE))
             bits &= bits - ONE
             byte = int64(text[uint64(at)])
-            if byte == plain:
+            if byte == plain and closed < len(text):
                 cells, last = cells + ONE, at
                 fences[min(cells, spare)] = at
             elif byte == QUOTE:  # It opens only at the start of a cell, or as the second of a pair.
-                if at == closed + 1 or after_spaces(text, last + 1, at) == at:
-                    closed = at + 1
-                    while closed < len(text) and text[uint64(closed)] != QUOTE:
-                        closed += 1
-                    start, bits = closed + 1 - 64, uint64(0)
-            else:
-                cells, last = cells + uint64(separator != SPACE or at > last + 1), at
+                if closed == len(text):
+                    closed = at
+                elif at == closed + 1 or after_spaces(text, last + 1, at) == at:
+                    closed = len(text)
+            elif closed == len(text):
+                hidden += int(byte == gap or byte == TAB)
+                broken = broken or byte == LF or byte == CR
+            elif byte == LF or byte == CR or (gap == SPACE and (byte == SPACE or byte == TAB)):
+                cells, last = cells + uint64(gap != SPACE or at > last + 1), at
                 fences[min(cells, spare)] = at
                 if byte == LF or byte == CR:
-                    return int(cells), at + int(byte == CR and text[uint64(at + 1)] == LF)
+                    at += int(byte == CR and text[uint64(at + 1)] == LF)
+                    return int(cells), at, hidden if broken else -1
         start += 64
-    return 0, -1
+    return 0, -1, -1
+
+
+@inline
+def trimmed(text: Bytes, before: int, stop: int) -> tuple[int, int]:
+    """Return the start and stop of what lies between two places, with no white space around it."""
+    start = after_spaces(text, before + 1, stop)
+    while stop > start and text[uint64(stop - 1)] <= SPACE:
+        stop -= 1
+    return start, stop
 
 
 @kernel
-def cut_rows(text: Bytes, marks: Bits, separator: int, columns: Ints, cuts: Cuts) -> tuple[int, int]:
-    """Split a text that ends in LF, given a bit for each of `mark_bytes`'s flags and a word to spare.
+def read_rows(text: Bytes, marks: Bits, plan: Plan, style: Style, found: Found) -> tuple[int, int, int]:
+    """Read a text that ends in LF, given a bit for each separator and each byte up to QUOTE.
 
-    Return the numbers of rows and of wanted cells. They stop short of a row that leaves a quote open.
+    Return the numbers of rows, values and bytes of labels. They stop short of a row that leaves a
+    quote open. `marks` has a word to spare.
     """
-    fences, width = cuts.fences, len(cuts.fences) - 2
+    fences, width, separator = found.fences, len(found.fences) - 2, plan.separator
     quote = QUOTE if width > 1 else 0  # A lone "" is how an empty cell differs from a blank row.
-    row = found = start = 0
+    row = count = size = start = 0
     while start < len(text):
-        cells, end = split_row(text, marks, start, separator, fences)
+        cells, end, hidden = split_row(text, marks, start, separator, fences)
         if end < 0:
             break
         head = after_spaces(text, start, fences[uint64(min(cells, 1))])
-        kind = RAGGED
-        if is_blank(text, head, end, separator, quote):
+        whole = cells >= width and is_blank(text, fences[uint64(width)], end, separator, QUOTE)
+        kind = DATA if whole else ODD
+        doubt = hidden >= width - 1  # Stray quotes may have joined two rows.
+        if text[uint64(head)] == HASH:
+            second = text[uint64(head + 1)]  # A capital may start a spreadsheet's error.
+            doubt = hidden >= 0 or (second >= UPPER_A and second <= UPPER_Z)
+            kind = kind if doubt or (whole and plan.named) else REMARK
+        elif not doubt and is_blank(text, head, end, separator, quote):
             kind = BLANK
-        elif cells >= width and is_blank(text, fences[uint64(width)], end, separator, QUOTE):
-            kind = WHOLE
-            for j in range(len(columns)):
-                stop = fences[uint64(columns[j] + 1)]
-                start = after_spaces(text, fences[uint64(columns[j])] + 1, stop)
-                while stop > start and text[uint64(stop - 1)] <= SPACE:
-                    stop -= 1
-                cuts.starts[uint64(found)], cuts.stops[uint64(found)] = start, stop
-                found += 1
-        cuts.heads[uint64(row)], cuts.kinds[uint64(row)] = head, kind
+        if kind == DATA:
+            for j in range(len(plan.numbers)):
+                column = uint64(plan.numbers[j])
+                first, stop = trimmed(text, fences[column], fences[column + ONE])
+                if text[uint64(first)] == QUOTE and text[uint64(stop - 1)] == QUOTE:
+                    first, stop = trimmed(text, first, stop - 1)
+                value, state = read_number(text, first, stop, style)
+                found.values[uint64(count)], found.states[uint64(count)] = value, state
+                count, doubt = count + 1, doubt | (state == UNREAD)
+            for j in range(len(plan.texts)):
+                column = uint64(plan.texts[j])
+                first, stop = trimmed(text, fences[column], fences[column + ONE])
+                for i in range(stop - first):
+                    found.labels[uint64(size + i)] = text[uint64(first + i)]
+                found.labels[uint64(size + stop - first)] = END
+                size += stop - first + 1
+            kind = DOUBTFUL if doubt else DATA
+        found.heads[uint64(row)], found.kinds[uint64(row)] = start, kind
         row, start = row + 1, end + 1
-    cuts.heads[row] = start
-    return row, found
-
-
-@kernel
-def join_cells(text: Bytes, starts: Ints, stops: Ints, end: int, out: OutBytes) -> int:
-    """Copy each stretch, followed by the byte `end`. Return the size of them all."""
-    size = 0
-    for i in range(len(starts)):
-        start, length = starts[i], stops[i] - starts[i]
-        for j in range(length):
-            out[uint64(size + j)] = text[uint64(start + j)]
-        out[uint64(size + length)] = end
-        size += length + 1
-    return size
-
-
-@kernel
-def split_sizes(text: Bytes, starts: Ints, stops: Ints, wholes: OutFloats, powers: OutFloats) -> None:
-    """Write the size of each well-formed number as whole × 10^power, which cannot underflow."""
-    for i in range(len(starts)):
-        whole = power = exponent = 0.0
-        fraction = sign = 0.0  # Until the decimal mark, and until the exponent.
-        for place in range(starts[i], stops[i]):
-            byte = int64(text[uint64(place)])
-            if byte == POINT or byte == COMMA:
-                fraction = 1.0
-            elif byte == LOWER_E or byte == UPPER_E:
-                sign = 1.0
-            elif byte == MINUS or byte > 127:  # A typographic one.
-                sign = -abs(sign)
-            elif byte < ZERO:
-                continue
-            elif sign != 0.0:
-                exponent = 10.0 * exponent + float(byte - ZERO)
-            elif whole < 1e17:
-                whole, power = 10.0 * whole + float(byte - ZERO), power - fraction
-            else:
-                power += 1.0 - fraction
-        wholes[i], powers[i] = whole, power + sign * exponent
+    found.heads[row] = start
+    return row, count, size

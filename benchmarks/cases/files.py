@@ -25,6 +25,8 @@ def both(
     threads: int = 1,
     columns: int = 8,
     scale: float = 1.0,
+    form: str = "%.5g",
+    underflow: bool = False,
     by: str = "",
     score: bool = False,
 ) -> tuple[Call, Call]:
@@ -39,7 +41,8 @@ def both(
     frame = pd.DataFrame(
         markers | {"BETA": rng.normal(size=BLOCK), "SE": rng.random(BLOCK), "P": scale * p}
     )
-    text = frame.iloc[:, -columns:].to_csv(sep="\t", index=False, float_format="%.5g", na_rep="NA")
+    text = frame.iloc[:, -columns:].to_csv(sep="\t", index=False, float_format=form, na_rep="NA")
+    text = text.replace("e-2", "e-4") if underflow else text
     header, body = text.replace("\t", separator).encode().split(b"\n", 1)
     pack = gzip.compress if name.endswith(".gz") else bytes
     folder = tempfile.TemporaryDirectory()
@@ -77,6 +80,8 @@ CASES += [
     )
     for label, odd in {
         "all p below 10⁻⁷": {"scale": 1e-8},
+        "all p below 10⁻³⁰⁸, which pandas reads as 0": {"scale": 1e-200, "underflow": True},
+        "numbers of 17 digits": {"form": "%.17g"},
         "`--by` 10⁵ scattered sets": {"by": "SNP"},
     }.items()
 ]

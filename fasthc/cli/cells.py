@@ -11,6 +11,7 @@ MISSING = frozenset(spelling for word in _MISSING for spelling in (word, word.lo
 NUMBER = re.compile(r"[-+−]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+−]?\d+)?|inf|infinity)", re.IGNORECASE)
 # 1,234 is a fraction in one country and a thousand in another.
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+PLAINLY = str.maketrans(",−", ".-")
 COMMENT = re.compile(r"\s*#(?!N/A|(DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)")  # Not a spreadsheet's error.
 
 
@@ -47,4 +48,9 @@ def plain_number(cell: str, decimal: str) -> str:
         raise ValueError(f"{cell!r} is not a number{bound}")
     if decimal not in cell and GROUPED.fullmatch(cell):
         raise ValueError(f"{cell!r} may be a fraction or thousands; write fractions with {decimal!r}")
-    return cell.replace(",", ".").replace("−", "-")
+    return cell.translate(PLAINLY)
+
+
+def as_float(number: str) -> float:
+    """Return the value of what `NUMBER` matches, with either decimal mark."""
+    return float(number.translate(PLAINLY))

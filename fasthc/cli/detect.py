@@ -159,7 +159,7 @@ def _report(
     about: dict[str, Any] = {"column": column.table.names[column.place], "kind": column.kind}
     about |= {"method": arguments.method, "alpha0": arguments.alpha0, "seed": seed}
     numbers = {name: getattr(result, name) for name in NUMBERS}
-    if column.table.underflows:
+    if column.held_as != column.kind:
         numbers["threshold"] = np.exp(result.threshold)
     if result.labels is not None:
         from ..selection import qvalues
@@ -175,7 +175,7 @@ def _report(
     def written(digits: int, rows: Any = slice(None)) -> dict[str, Any]:
         """Return these rows of the results, with text for the numbers that may underflow."""
         logs = {"pvalue": result.log_pvalue, "qvalue": numbers.get("log_qvalue")}
-        logs["threshold"] = result.threshold if column.table.underflows else None
+        logs["threshold"] = result.threshold if column.held_as != column.kind else None
         table = {}
         for name, values in numbers.items():
             cells = np.atleast_1d(values if logs.get(name) is None else logs[name])[rows]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from itertools import compress, islice
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ def simplified(name: str) -> str:
     return PUNCTUATION.sub("", name.casefold())
 
 
-def rough_rows(text: bytearray) -> Sequence[bytes | bytearray]:
+def rough_rows(text: bytes) -> list[bytes]:
     """Split a text that ends a line, before its separator is known. A quoted cell may span lines."""
     lines = text.splitlines(True)
     return ROW.findall(text) if any(line.count(b'"') % 2 for line in lines) else lines

@@ -1,25 +1,19 @@
-"""Read a batch of a text table: sort out its rows, and have pandas parse the wanted cells alone."""
+"""Read a batch of a text table: the plain rows by a kernel, and the others one by one."""
 
-import io
-import math
 import re
-import sys
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from ..kernels.lines import QUOTE, RAGGED, WHOLE, split_sizes
-from .cells import BARE, COMMENT, MISSING, plain_number, split_row, unquoted
+from ..kernels.lines import BLANK, DATA, DOUBTFUL, ODD, QUOTE, REMARK, Found, Plan, read_rows
+from ..kernels.numerals import LOGGED, PLAIN, POINT, UNREAD, Style, read_number
+from .cells import BARE, COMMENT, MISSING, NUMBER, as_float, is_value, plain_number, split_row
 from .header import Layout
-from .spans import Spans, distinct, split_text
 
-TINY = sys.float_info.min
-DIGITS = 17  # All that pandas 2 reads of a number, leading zeros included.
-FIRST = b"0\n"  # A line that settles a column's width and type for pandas.
-MARK = 9  # Bytes that tell a comment from a spreadsheet's error.
+WORDS = np.array([int.from_bytes(word.encode()) for word in sorted(MISSING)], np.int64)
 
 
 class RowError(Exception):
@@ -31,144 +25,107 @@ class Batch(NamedTuple):
 
     kept: NDArray[np.bool_]  # Which of them are data.
     values: NDArray[np.float64]
-    labels: list[bytes]  # For each column of text, its cells, which end in BARE.
-    underflows: dict[int, float]  # By row of data, the logs of values too small for a double.
+    logged: NDArray[np.bool_]
+    labels: list[bytes]  # The cells of text, row by row.
     comments: int
     last: str  # The last row of data, if there is one.
-    rest: bytearray  # An unfinished row, whose quoted cell runs past the text's end.
+    rest: bytes  # An unfinished row, whose quoted cell runs past the text's end.
 
 
-def read_batch(
-    layout: Layout, numbers: Sequence[int], texts: Sequence[int], small: bool, text: bytearray
-) -> Batch:
-    """Read the columns `numbers` and `texts`. With `small`, a lone number stays accurate near 0."""
-    rows, count = Rows(layout, text, [*numbers, *texts]), len(numbers)
-    rows.skip_comments(named=0 in texts)
-    rows.check_ragged()
-    column = rows.cells.take(np.s_[:, :count]).joined("\n", FIRST)
-    if layout.names[numbers[0]].encode() in column and rows.skip_headers(numbers[0]):
-        column = rows.cells.take(np.s_[:, :count]).joined("\n", FIRST)
-    cells = rows.cells.take(np.s_[:, :count])
-    try:
-        values = _parsed(column, layout.decimal).reshape(cells.starts.shape)
-    except ValueError:
-        values = _spelled_out(cells, layout.decimal, np.flatnonzero(rows.kept), numbers)
-    underflows = _refine(cells.take(np.s_[:, 0]), values[:, 0]) if small else {}
-    labels = [rows.cells.take(np.s_[:, count + i]).joined() for i in range(len(texts))]
-    last = rows.line(len(rows.kept) - 1 - int(rows.kept[::-1].argmax())) if len(values) else ""
-    return Batch(rows.kept, values, labels, underflows, rows.comments, last, rows.rest)
+class Reader:
+    """Reads the columns `numbers` and `texts` of any batch, as `Table.read` describes."""
 
+    def __init__(
+        self, layout: Layout, numbers: Sequence[int], texts: Sequence[int], small: bool
+    ) -> None:
+        self._names, self._separator, self._numbers = layout.names, layout.separator, numbers
+        self._indent = " " if layout.separator == "\t" else None
+        columns = (np.array(each, np.int64) for each in (numbers, texts))
+        self._plan = Plan(ord(layout.separator), 0 in texts, *columns)
+        self._style = Style(ord(layout.decimal), WORDS, small)
 
-class Rows:
-    """The rows of a text. Those that are `kept` have their wanted `cells` in a row each."""
+    def read(self, text: bytes) -> Batch:
+        """Read a text that starts a row and ends a line."""
+        heads, kinds, values, states, labels, _ = self._scan(text)
+        whole = kinds >= DATA
 
-    def __init__(self, layout: Layout, text: bytearray, columns: Sequence[int]) -> None:
-        self._layout, self._text, self.comments = layout, text, 0
-        self._heads, kinds, cells = split_text(text, layout.separator, len(layout.names), columns)
-        self.cells, self.kept, self._ragged = cells, kinds == WHOLE, kinds == RAGGED
-        self.rest = text[self._heads[-1] :]
+        def line(row: int) -> str:
+            return text[heads[row] : heads[row + 1]].decode().lstrip(self._indent).rstrip(" \r\n")
 
-    def line(self, row: int) -> str:
-        """Return a row's text."""
-        return self._text[self._heads[row] : self._heads[row + 1]].decode().rstrip(" \r\n")
+        if NUMBER.fullmatch(name := self._names[self._numbers[-1]]):  # A header may pass for data.
+            kinds[np.flatnonzero(whole)[values[:, -1] == as_float(name)]] = DOUBTFUL
+        odd = np.flatnonzero((kinds == ODD) | (kinds == DOUBTFUL)).tolist()
+        for row, place in zip(odd, whole.cumsum()[odd] - 1 if odd else (), strict=True):
+            column = None
+            try:
+                kinds[row], cells = self._sort_out(line(row), kinds[row] == DOUBTFUL)
+                for j in np.flatnonzero(states[place] == UNREAD).tolist() if kinds[row] == DATA else ():
+                    column = self._numbers[j]
+                    values[place, j], states[place, j] = self._number(cells[column])
+            except ValueError as error:
+                raise RowError(row, column, str(error)) from None
+        kept, names = kinds == DATA, labels.tobytes().split(BARE.encode())[:-1]
+        if np.count_nonzero(kept) < len(values):
+            stay = kept[whole]
+            values, states = values[stay], states[stay]
+            names = [*compress(names, stay.repeat(len(self._plan.texts)).tolist())]
+        last, comments = (
+            line(kept.tobytes().rindex(1)) if len(values) else "",
+            int(np.count_nonzero(kinds == REMARK)),
+        )
+        return Batch(kept, values, states == LOGGED, names, comments, last, text[heads[-1] :])
 
-    def skip_comments(self, named: bool) -> None:
-        """Skip the rows that start with #, unless they are whole and `named` by their first cell."""
-        if b"#" not in self._text:
-            return
-        hashed = self.cells.text[self._heads[:-1]] == ord("#")
-        rows = np.flatnonzero(hashed & self._ragged if named else hashed)
-        starts = self._heads[rows]
-        marks = Spans(self.cells.text, starts, np.minimum(starts + MARK, self._heads[rows + 1]))
-        # A mark may end within a character.
-        codes, spellings = distinct(re.sub(rb"[\x80-\xff]", b"?", marks.joined()))
-        rows = rows[np.array([COMMENT.match(each) is not None for each in spellings], bool)[codes]]
-        if b'"' in self._text:
-            self._check_lines(rows)
-        self.comments += len(rows)
-        self._skip(rows)
+    def _scan(self, text: bytes) -> Found:
+        """Run the kernel, and give `values` and `states` a row for each whole one."""
+        octets, marks = np.frombuffer(text, np.uint8), np.zeros(len(text) // 64 + 2, np.uint64)
+        flags, width, wanted = octets <= QUOTE, len(self._names), len(self._numbers)
+        if self._plan.separator > QUOTE:
+            flags |= octets == self._plan.separator
+        marks.view(np.uint8)[: (len(text) + 7) // 8] = np.packbits(flags, bitorder="little")
+        most = int(np.bitwise_count(marks).sum())
+        heads, kinds = np.empty(most + 1, np.int64), np.empty(most, np.uint8)
+        values, states = np.empty((most // width, wanted)), np.empty((most // width, wanted), np.uint8)
+        labels, fences = flags.view(np.uint8), np.empty(width + 2, np.int64)
+        found = Found(heads, kinds, values.ravel(), states.ravel(), labels, fences)
+        rows, count, size = read_rows(octets, marks, self._plan, self._style, found)
+        whole = count // wanted
+        return Found(
+            heads[: rows + 1], kinds[:rows], values[:whole], states[:whole], labels[:size], fences
+        )
 
-    def check_ragged(self) -> None:
-        """Refuse a row of another width, unless it is blank, a header or a comment."""
-        for row in np.flatnonzero(self._ragged).tolist():
-            cells, names = split_row(self.line(row), self._layout.separator), self._layout.names
-            if cells and COMMENT.match(cells[0]):  # In quotes.
-                self.comments += 1
-            elif any(cells) and not self._is_header(row):
-                found = f"{len(cells)} cell{'s' * (len(cells) > 1)} for {len(names)} columns"
-                raise RowError(row, None, f"{found}: {self.line(row)[:40]!r}")
+    def _sort_out(self, line: str, whole: bool) -> tuple[int, list[str]]:
+        """Return the kind and the cells of a row that may not be plain data, or refuse it."""
+        cells, (first, *more) = split_row(line, self._separator), re.split(r"[\r\n]", line)
+        if (hashed := line.startswith("#")) and COMMENT.match(line) and not (whole and self._plan.named):
+            if more:
+                raise ValueError("a quotation mark in this comment is not closed on its line")
+            return REMARK, cells
+        if any(self._is_row(*each.split('"', 1)) for each in more) and self._is_row(
+            *first.rsplit('"', 1)
+        ):
+            raise ValueError(
+                "a lone quotation mark joins this row to the next; remove it, or if it is a ditto "
+                "mark write out what it stands for"
+            )
+        said = [*filter(None, split_row(line.lstrip("#"), self._separator) if hashed else cells)]
+        if said in ([], [*filter(None, self._names)]):
+            return BLANK, cells
+        if whole and len(cells) >= len(self._names):
+            return DATA, cells
+        if not whole and COMMENT.match(cells[0]):  # In quotes.
+            return REMARK, cells
+        found = f"{len(cells)} cell{'s' * (len(cells) > 1)} for {len(self._names)} columns"
+        raise ValueError(f"{found}: {line[:40]!r}")
 
-    def skip_headers(self, column: int) -> bool:
-        """Skip the headers of joined files, given the first wanted column. Return whether any came."""
-        (text, starts, stops), name = self.cells.take(np.s_[:, 0]), self._layout.names[column].encode()
-        quotes = text[starts] == QUOTE
-        alike = (stops - starts - 2 * quotes == len(name)) & np.isin(text[starts + quotes], [*name[:1]])
-        rows = list(filter(self._is_header, np.flatnonzero(self.kept)[alike].tolist()))
-        self._skip(rows)
-        return bool(rows)
+    def _is_row(self, *parts: str) -> bool:
+        """Tell whether a line would be data, if the quote between its parts were an apostrophe."""
+        cells, width = split_row("'".join(parts), self._separator), len(self._names)
+        fits = len(cells) >= width and not any(cells[width:])
+        return fits and (is_value(cells[self._numbers[0]]) or "'" in cells)
 
-    def _check_lines(self, comments: NDArray[np.int64]) -> None:
-        """Refuse a comment whose open quote has swallowed the next rows."""
-        lines = Spans(self.cells.text, self._heads[comments], self._heads[comments + 1]).joined()
-        if max(lines.count(b"\n"), lines.count(b"\r")) > len(comments):
-            row = next(row for row in comments.tolist() if len(self.line(row).encode().splitlines()) > 1)
-            raise RowError(row, None, "a quotation mark in this comment is not closed on its line")
-
-    def _is_header(self, row: int) -> bool:
-        cells = split_row(self.line(row).lstrip("#"), self._layout.separator)
-        return [*filter(None, cells)] == [*filter(None, self._layout.names)]
-
-    def _skip(self, rows: NDArray[np.int64] | list[int]) -> None:
-        whole = self.kept.copy()
-        self.kept[rows] = self._ragged[rows] = False
-        if whole[rows].any():
-            self.cells = self.cells.take(np.flatnonzero(self.kept[whole]))
-
-
-def _parsed(column: bytes, decimal: str) -> NDArray[np.float64]:
-    """Return the numbers after `FIRST`. All go as one column, since pandas pays for each."""
-    frame = pd.read_csv(
-        io.BytesIO(column if column.isascii() else column.replace("−".encode(), b"-")),
-        sep=BARE,
-        decimal=decimal,
-        header=None,
-        dtype=float,
-        na_values=MISSING,
-        keep_default_na=False,
-        skip_blank_lines=False,
-    )
-    return frame.to_numpy(copy=True)[1:]
-
-
-def _spelled_out(
-    cells: Spans, decimal: str, rows: NDArray[np.int64], columns: Sequence[int]
-) -> NDArray[np.float64]:
-    """Read each distinct cell in Python, which takes more spellings and can name a fault."""
-    codes, spellings = distinct(cells.joined())
-    values = np.empty(len(spellings))
-    for code, spelling in enumerate(spellings):
-        try:
-            values[code] = float(plain_number(unquoted(spelling), decimal))
-        except ValueError as error:
-            row, column = divmod(int(np.argmax(codes == code)), len(columns))
-            raise RowError(int(rows[row]), columns[column], str(error)) from None
-    return values[codes].reshape(cells.starts.shape)
-
-
-def _refine(cells: Spans, values: NDArray[np.float64]) -> dict[int, float]:
-    """Read again the values that may have lost their digits. Return the logs of those that underflow."""
-    rows = np.flatnonzero(values < 1e-7)
-    long = cells.stops[rows] - cells.starts[rows] > DIGITS
-    rows = rows[np.isfinite(values[rows]) & (long | (values[rows] > -TINY) & (values[rows] < TINY))]
-    if not len(rows):
-        return {}
-    parsed, (wholes, powers) = values[rows], np.empty((2, len(rows)))
-    split_sizes(*cells.take(rows), wholes, powers)
-    negative, positive = np.signbit(parsed) & (wholes > 0), ~np.signbit(parsed) & (wholes > 0)
-    values[rows[negative]] = np.minimum(parsed[negative], -math.ulp(0.0))
-    rows, parsed, wholes, powers = rows[positive], parsed[positive], wholes[positive], powers[positive]
-    sizes = wholes * 1e-18 * 10 ** (powers + 18)
-    values[rows] = np.where(np.abs(sizes - parsed) > 1e-14 * sizes, sizes, parsed)
-    lost = sizes < TINY
-    logs = np.log(wholes[lost]) + powers[lost] * math.log(10)
-    return dict(zip(rows[lost].tolist(), logs.tolist(), strict=True))
+    def _number(self, cell: str) -> tuple[float, int]:
+        """Return what `read_number` does, for any spelling of a number, or say what is wrong with it."""
+        plain = plain_number(cell, chr(self._style.decimal))
+        text = np.frombuffer(f"{plain} ".encode(), np.uint8)
+        value, state = read_number(text, 0, len(plain), self._style._replace(decimal=POINT))
+        return (float(plain), PLAIN) if state == UNREAD else (value, state)

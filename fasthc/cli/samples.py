@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .cells import MISSING, NUMBER
+from .cells import MISSING, NUMBER, as_float
 from .header import simplified
 from .tables import Table, open_table
 
@@ -93,7 +93,7 @@ def _classes(table: Table, column: int, labels: list[str]) -> tuple[list[str], N
         ]
     by_meaning: dict[Any, list[str]] = {}
     for cell in spellings:
-        meaning = float(cell.replace(",", ".").replace("−", "-")) if numeric else cell.casefold()
+        meaning = as_float(cell) if numeric else cell.casefold()
         alike = by_meaning.setdefault(meaning, [])
         if alike and not numeric:
             raise ValueError(

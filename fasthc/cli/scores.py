@@ -1,10 +1,9 @@
 """The column of scores in a user's file: which it is, what it holds, and what is suspect in it."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..detection.scores import COMPLAINTS, check_scale, first_invalid
@@ -30,13 +29,9 @@ class Column(NamedTuple):
     table: Table
     place: int
     kind: str  # Of the file's numbers.
-    values: NDArray[np.float64]  # They are logarithms if some p-value is too small for a double.
-    labels: pd.Categorical | None
-
-    @property
-    def held_as(self) -> str:
-        """Return the kind of `values`."""
-        return "logp" if self.table.underflows else self.kind
+    held_as: str  # The kind of `values`: logarithms if some p-value is too small for a double.
+    values: NDArray[np.float64]
+    labels: Any  # A pandas Categorical, or None.
 
 
 def read_scores(path: str, name: str | None, kind: str | None, by: str | None) -> Column:
@@ -49,13 +44,12 @@ def read_scores(path: str, name: str | None, kind: str | None, by: str | None) -
     if place in sets:
         raise ValueError(f"--by names {table.names[place]!r}, which is the column of scores")
     numbers, texts = table.read([place], sets, small=kind == "p")
-    values = numbers[:, 0]
-    _check_range(table, place, kind, values)
-    if table.underflows:
+    values, held_as = numbers[:, 0], "logp" if table.logged.any() else kind
+    _check_range(table, place, kind, values if held_as == kind else np.where(table.logged, 0.0, values))
+    if held_as != kind:
         with np.errstate(divide="ignore"):
-            np.log(values, out=values)
-        values[list(table.underflows)] = list(table.underflows.values())
-    return Column(table, place, kind, values, texts[0] if texts else None)
+            np.log(values, out=values, where=~table.logged)
+    return Column(table, place, kind, held_as, values, texts[0] if texts else None)
 
 
 def _obvious(table: Table, kind: str | None) -> int:

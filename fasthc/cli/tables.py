@@ -1,7 +1,6 @@
 """Read tables as people have them, in one pass and a batch at a time."""
 
 import bz2
-import functools
 import gzip
 import itertools
 import lzma
@@ -11,23 +10,22 @@ import unicodedata
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from .._threads import thread_map, usable_cores
 from .cells import BARE, BLANK, COMMENT, split_row, unquoted
 from .header import find_layout, rough_rows, simplified
-from .rows import Batch, RowError, read_batch
-from .spans import distinct
+from .rows import Batch, Reader, RowError
 
 SAMPLE_ROWS, SAMPLE_BYTES = 200, 300_000  # What the layout is found from; at least 10 rows.
-BATCH = 2**22  # Bytes parsed at a time.
+BATCH = 2**20  # Bytes parsed at a time.
 MOST_THREADS = 4
 BOM = "\ufeff"
 LONGEST_QUOTE = 2**22  # Bytes of a row after which an open quote is taken for a mistake.
@@ -37,7 +35,7 @@ OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz or .zip"
 
-Columns = tuple[NDArray[np.float64], list[pd.Categorical]]
+Columns = tuple[NDArray[np.float64], list[Any]]  # The list is of pandas' categoricals.
 
 
 class Table(ABC):
@@ -47,7 +45,7 @@ class Table(ABC):
         self.source = source
         self.names = [name or f"column {i + 1}" for i, name in enumerate(names)]
         self.numeric = list(numeric)  # Whether a column's first rows are mostly numbers.
-        self.underflows: dict[int, float] = {}  # By row, the logs of what `small` found below 1e-308.
+        self.logged = np.empty(0, bool)  # See `read`.
         self.comments = 0  # Lines among the data that were skipped for starting with #.
         self._start = start
         self._kept = np.empty(0, bool)  # Which of the rows after the header are data.
@@ -56,7 +54,7 @@ class Table(ABC):
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
         """Return the columns `numbers` as a matrix, NaN where missing, and `texts` as categories.
 
-        With `small`, a lone column's values near 0 keep their relative accuracy.
+        With `small`, a value too small for a double comes as its logarithm, and is marked in `logged`.
         """
 
     def find(self, name: str) -> int:
@@ -97,7 +95,7 @@ class TextTable(Table):
     def __init__(self, path: str, expected: Collection[str], usual: Collection[str]) -> None:
         source = "standard input" if path == "-" else path
         self._batch, self._texts = SAMPLE_BYTES // 10, self._load(path, source)
-        head: list[bytes | bytearray] = []
+        head: list[bytes] = []
         sample, rows, size = {}, 0, 0
         for text in self._texts:
             for line in rough_rows(text):
@@ -109,42 +107,40 @@ class TextTable(Table):
                 break
         if (layout := find_layout(sample, expected, usual)) is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
-        rest = bytearray().join(head[layout.start :])
+        rest = b"".join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
-    def _load(self, path: str, source: str) -> Iterator[bytearray]:
+    def _load(self, path: str, source: str) -> Iterator[bytes]:
         """Yield the file in batches of whole lines."""
         try:
             with opened(path) as stream:
-                while text := whole_lines(stream, self._batch):
-                    # The least byte shows both NUL and whatever is not ASCII.
-                    decoded = text.decode() if np.frombuffer(text, np.int8).min() <= 0 else ""
-                    if "\0" in decoded:
+                while text := stream.read(self._batch) + stream.readline():
+                    if "\0" in (decoded := text.decode()):
                         raise ValueError(f"{source} holds NUL bytes; {RESAVE}")
-                    if BARE.encode() in text:
+                    if BARE in decoded:
                         raise ValueError(f"{source} holds the control character U+001F; {RESAVE}")
-                    # Joined files have a byte-order mark each.
-                    yield text.replace(BOM.encode(), b"") if BOM in decoded else text
+                    if BOM in decoded:  # Joined files have one each.
+                        text = text.replace(BOM.encode(), b"")
+                    yield text if text.endswith(b"\n") else text + b"\n"
         except UnicodeError:
             raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
         except DAMAGED as error:
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
-        self._batch = BATCH
-        parse = functools.partial(read_batch, self._layout, numbers, texts, small)
-        kept, values, labels = bytearray(), [], [bytearray() for _ in texts]
-        rows, last = 0, ""
+        self._batch, last = BATCH, ""
+        kept, values, logged = bytearray(), bytearray(), bytearray()
+        labels = [(bytearray(), defaultdict[bytes, int](itertools.count().__next__)) for _ in texts]
         try:
-            for batch in batches(parse, self._texts):
-                self.underflows.update((rows + row, log) for row, log in batch.underflows.items())
-                self.comments += batch.comments
-                rows, last = rows + len(batch.values), batch.last or last
+            for batch in batches(Reader(self._layout, numbers, texts, small).read, self._texts):
+                values += batch.values.ravel().data
+                logged += batch.logged.ravel().data
                 kept += batch.kept.data
-                values.append(batch.values)
-                for cells, more in zip(labels, batch.labels, strict=True):
-                    cells += more
+                self.comments, last = self.comments + batch.comments, batch.last or last
+                for i, (codes, known) in enumerate(labels):
+                    cells = batch.labels[i :: len(texts)]
+                    codes += np.fromiter(map(known.__getitem__, cells), np.int32, len(cells)).data
         except RowError as error:
             row, column, fault = error.args
             cell = "" if column is None else f", column {self.names[column]!r}"
@@ -154,9 +150,11 @@ class TextTable(Table):
         self._kept = np.frombuffer(kept, bool)
         if TOTAL.fullmatch(next(filter(None, split_row(last, self._layout.separator)), "")):
             raise ValueError(f"{self.source}, row {self.row_number(-1)} sums up the others; remove it")
-        coded = (distinct(labels.pop(0)) for _ in texts)
-        names = [unified(codes, [*map(unquoted, cells)]) for codes, cells in coded]
-        return np.concatenate(values), names
+        self.logged = np.frombuffer(logged, bool)
+        return np.frombuffer(values).reshape(-1, len(numbers)), [
+            unified(np.frombuffer(codes, np.int32), [unquoted(cell.decode()) for cell in known])
+            for codes, known in labels
+        ]
 
 
 def opened(path: str) -> AbstractContextManager[IO[bytes]]:
@@ -170,16 +168,16 @@ def opened(path: str) -> AbstractContextManager[IO[bytes]]:
         return archive.open(names[0])
 
 
-def batches(parse: Callable[[bytearray], Batch], texts: Iterator[bytearray]) -> Iterator[Batch]:
+def batches(parse: Callable[[bytes], Batch], texts: Iterator[bytes]) -> Iterator[Batch]:
     """Parse texts on threads. One that turns out to start within a quoted cell is parsed again."""
 
-    def attempt(text: bytearray) -> tuple[bytearray, Batch | None]:
+    def attempt(text: bytes) -> tuple[bytes, Batch | None]:
         try:
             return text, parse(text)
         except RowError:  # It counts only if the text starts a row.
             return text, None
 
-    rest = bytearray()
+    rest = b""
     for text, batch in thread_map(attempt, texts, min(usable_cores(), MOST_THREADS)):
         if rest or batch is None:
             batch = parse(rest + text)
@@ -190,16 +188,10 @@ def batches(parse: Callable[[bytearray], Batch], texts: Iterator[bytearray]) -> 
         raise RowError(0, None, "a quotation mark is not closed")
 
 
-def whole_lines(stream: Any, size: int) -> bytearray:
-    """Read about `size` bytes, on to the end of a line."""
-    text = bytearray(size + size // 8)  # With room to grow in place.
-    del text[stream.readinto(memoryview(text)[:size]) :]
-    text += stream.readline()
-    return text if text.endswith(b"\n") or not text else text + b"\n"
-
-
-def unified(codes: NDArray[np.int64], names: list[str]) -> pd.Categorical:
+def unified(codes: NDArray[np.integer[Any]], names: list[str]) -> Any:
     """Name the codes. Names that differ only in white space or Unicode form become the first."""
+    import pandas as pd  # It takes longer than reading a million numbers.
+
     first: dict[str, str] = {}
     keys = (" ".join(unicodedata.normalize("NFC", name).split()) for name in names)
     merged, kept = pd.factorize(np.array([*map(first.setdefault, keys, names)], object))
@@ -228,6 +220,8 @@ class ArrayTable(Table):
                 raise ValueError(f"{self.where(0, i)}: {self._columns[i].dtype} is no real number")
         labels = []
         for column in (self._columns[i] for i in texts):
+            import pandas as pd
+
             codes, names = pd.factorize(column.astype(column.dtype.newbyteorder("=")))  # NaN gets −1.
             labels.append(unified(codes, [*map(str.strip, names.astype(column.dtype).astype(str)), ""]))
         return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels

@@ -11,11 +11,8 @@ import numpy as np
 import pytest
 
 from fasthc.cli import tables
-from fasthc.cli.cells import BARE, unquoted
 from fasthc.cli.output import write_csv
-from fasthc.cli.spans import distinct, split_text
 from fasthc.cli.tables import open_table
-from fasthc.kernels.lines import RAGGED, WHOLE
 
 GENES = ["NA", "007", "SEPT2", "007", "TP53", "NA"]
 P = [0.5, 0.0125, 3e-09, 1.0, 0.25, 0.875]
@@ -72,6 +69,8 @@ FORMS = {
     "separator in a cell": CLEAN.replace("1002", '"1,002"'),
     "inches in two rows": CLEAN.replace("1002", '3"').replace("1003", '4"'),
     "a quoted comment": inserted('"# checked, twice"\n'),
+    "padding within quotes": joined(",", '" {} "'),
+    "indented": joined(",", "{}").replace("\n", "\n\t"),
     "typographic minus": CLEAN.replace("e-", "e−"),
 }
 
@@ -101,25 +100,78 @@ def test_every_form_gives_the_clean_result(save, form):
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_rows_are_cut_as_the_csv_module_splits_them(separator, end):
-    cells = ["1", "é" * 9, "x" * 70, '3"', f'"a{separator}\n""{"b" * 70}"', '"a"b"', ' " c"']
+def test_rows_are_cut_as_the_csv_module_splits_them(save, separator, end):
+    cells = ["1", "é" * 9, "x" * 70, '3"', f'"a{separator}\n""{"b" * 70}"', '"a"b"', ' " c"', "a!\a!"]
     rng, gap = np.random.default_rng(0), "  " if separator == " " else separator
-    widths = rng.integers(1, 6, 4000)  # Enough for more than one slice of the marks.
-    text = "".join(gap.join(rng.choice(cells, width)) + end for width in widths).rstrip() + "\n"
-    lines = list(csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True))
-    _, kinds, found = split_text(text.encode(), separator, 3, [2, 0])
-    assert kinds.tolist() == [WHOLE if len(row) == 3 else RAGGED for row in lines]
-    expected = [row[i].strip() for row in lines if len(row) == 3 for i in (2, 0)]
-    assert list(map(unquoted, found.joined().decode().split(BARE)[:-1])) == expected
+    rows = [["a", "p", "b"], *([rng.choice(cells), str(i), rng.choice(cells)] for i in range(2000))]
+    text = "".join(gap.join(row) + end for row in rows)
+    _, *lines = csv.reader(io.StringIO(text, ""), delimiter=separator, skipinitialspace=True)
+    values, labels = open_table(save(text), ["p"]).read([1], [2, 0])
+    assert values[:, 0].tolist() == list(range(2000))
+    assert [*map(list, labels)] == [[row[i].strip() for row in lines] for i in (2, 0)]
+
+
+def test_distinct_cells_keep_their_text_and_their_order(save):
+    names = ["01", "1", "1.0", "NA", "", "a,\nb", "1", "é", "NA"]
+    path = save("gene,p\n" + "".join(f'"{name}",0.5\n' for name in names))
+    (labels,) = open_table(path, ["p"]).read([1], [0])[1]
+    assert labels.tolist() == names and labels.categories.tolist() == list(dict.fromkeys(names))
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.18e}", "{:.5G}", "{:+.25f}", "{:.0f}.", '"{:.12g}"'])
+def test_numbers_are_rounded_as_python_rounds_them(tmp_path, form):
+    rng = np.random.default_rng(0)
+    x = (
+        rng.normal(size=20_000)
+        * 10.0 ** np.r_[rng.integers(-305, 305, 10_000), rng.integers(-6, 22, 10_000)]
+    )
+    x = x[np.abs(x) > 1e-6] if "f" in form else x
+    cells = [
+        *map(form.format, x.tolist()),
+        "9007199254740993",
+        "1e23",
+        "1.7976931348623157e308",
+        "2e308",
+    ]
+    cells += [
+        "2.2250738585072014e-308",
+        "5e-324",
+        "-1e-400",
+        "0e999",
+        "1e" + "9" * 30,
+        ".5",
+        "-Infinity",
+        "-Inf",
+        "inf",
+    ]
+    (tmp_path / "z.csv").write_text("\n".join(["z", *cells]))
+    values, _ = open_table(tmp_path / "z.csv", ["z"]).read([0])
+    assert values[:, 0].tolist() == [float(cell.strip('"')) for cell in cells]
 
 
 @pytest.mark.parametrize(
-    "cells",
-    [[], [""], ["01", "1", "1.0"], ["\ufeffb", "NA", "", " ", '"a,\n"', "1", "1.0", "NA", "é\r"]],
+    "cell", ["-", "+.", "e5", "1e", "1e+", "1.2.3", "1 2", "1e2.5", "--1", "0x1", "NAs", "einf"]
 )
-def test_distinct_cells_keep_their_text_and_their_order(cells):
-    codes, names = distinct("".join(cell + BARE for cell in cells).encode())
-    assert names == list(dict.fromkeys(cells)) and [names[code] for code in codes] == cells
+def test_half_a_number_is_none(save, cell):
+    with pytest.raises(ValueError, match=r"row 5, column 'p': .* is not a number"):
+        read(save(inserted(f"x,1,{cell}\n")))
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("column", [0, 1, 3])
+@pytest.mark.parametrize("marks", [('"', '"'), ('"', '"a"'), ('"a', '3"'), ('"a', '"b"')])
+@pytest.mark.parametrize("second", [3, 6])
+def test_stray_quotes_join_no_rows(save, separator, column, marks, second):
+    rows = [[*row, "note"] for row in ROWS]
+    rows[2][column], rows[second][column] = marks
+    with pytest.raises(ValueError, match="row 3: a lone quotation mark"):
+        read(save(joined(separator, rows=rows)))
+
+
+@pytest.mark.parametrize("note", ["\n", "a,b,c,d\ne,f,g,h", "\na, b, c, d", ",\n,", "a\nx,1,no,b\n"])
+def test_a_quoted_line_break_is_no_stray_quote(save, note):
+    rows = [[*row, f'"{note}"' if i else "note"] for i, row in enumerate(ROWS)]
+    assert read(save(joined(rows=rows)), "p", "gene")[1:] == (P, GENES)
 
 
 @pytest.mark.parametrize("odd", ["\n", ",,\n", '"","",""\n', "# a,b\n", "gene,note,p\n", "\r"])
@@ -130,8 +182,9 @@ def test_oddities_far_down_a_file_move_no_value_and_no_row_number(save, monkeypa
     p[350], p[360] = "1e-400", "NA"
     lines = [f"g{i},{notes.get(i, 'x')},{p[i]}\n{odd * (i % 100 == 20)}" for i in range(400)]
     table, values, labels = read(save("gene,note,p\n" + "".join(lines)), "p", "gene")
+    assert values.pop(350) == pytest.approx(-400 * math.log(10)) and p.pop(350)
     np.testing.assert_equal(values, [float(cell.replace("NA", "nan")) for cell in p])
-    assert labels == [f"g{i}" for i in range(400)] and list(table.underflows) == [350]
+    assert labels == [f"g{i}" for i in range(400)] and np.flatnonzero(table.logged).tolist() == [350]
     assert table.row_number(399) == 405 and table.comments == 4 * odd.startswith("#")
     with pytest.raises(ValueError, match="row 406: 2 cells"):
         read(save("gene,note,p\n" + "".join(lines) + '"a,b",0.5\nz,x,0.5\n'))
@@ -212,8 +265,9 @@ def test_no_form_is_read_cell_by_cell(save, monkeypatch, form):
     assert read(save(FORMS[form]))[1] == P
 
 
-def test_cells_that_pandas_refuses_are_read_one_by_one(save):
-    assert read(save("a;p\nx;0,5\ny;0.25\nz;0,5\nw;1e-400\n"))[1] == [0.5, 0.25, 0.5, 0]
+def test_rare_spellings_are_read_too(save):
+    path = save('a;p\nx;0,5\ny;0.25\nz;" 0,5"\nw;0.1250\xa0\nv;\uff11\nu;0,75\n')
+    assert read(path)[1] == [0.5, 0.25, 0.5, 0.125, 1, 0.75]
 
 
 @pytest.mark.parametrize(
@@ -222,12 +276,14 @@ def test_cells_that_pandas_refuses_are_read_one_by_one(save):
         ("0." + "0" * 400 + "25", math.log10(2.5) - 401),
         ("25" + "0" * 30 + "E-440", math.log10(2.5) - 409),
         ('"+2,5e−400"', math.log10(2.5) - 400),
+        ("1e-400\xa0", -400),
         ("1e-99999999999", -99999999999),
     ],
 )
 def test_spellings_of_a_number_below_a_double(save, cell, log10):
-    table = read(save(f"a;p\nx;0,5\ny;{cell}\nz;-0,0e-500\n"))[0]
-    assert table.underflows == pytest.approx({1: log10 * math.log(10)}, rel=1e-15)
+    table, values, _ = read(save(f"a;p\nx;0,5\ny;{cell}\nz;-0,0e-500\n"))
+    assert values == pytest.approx([0.5, log10 * math.log(10), 0], rel=1e-15, abs=0)
+    assert table.logged.tolist() == [False, True, False]
 
 
 def test_standard_input(monkeypatch):
@@ -273,11 +329,15 @@ def test_small_numbers_keep_their_value(save):
         save(f"a,p\nx,0.5\n\ny,1e-400\nz,0\n# no\nw,2.5E-320\nv,{tiny}\nu,-1e-400\n")
     )
     logs = {1: -400 * math.log(10), 3: math.log(2.5) - 320 * math.log(10)}
-    assert table.underflows == pytest.approx(logs, rel=1e-15)
+    assert {i: values[i] for i in np.flatnonzero(table.logged)} == pytest.approx(logs, rel=1e-15)
     assert (
         values[2] == 0 and values[4] == pytest.approx(1.23456789e-21, rel=1e-14, abs=0) and values[5] < 0
     )
     assert [table.row_number(row) for row in range(6)] == [2, 4, 5, 7, 8, 9]
+
+
+def test_a_hash_after_an_empty_cell_starts_no_comment(save):
+    assert read(save("a\tb\tp\nx\ty\t0.5\n\t#y\t0.25\n\t#y\t0.75\xa0\n"))[1] == [0.5, 0.25, 0.75]
 
 
 def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
@@ -293,6 +353,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         (inserted("x,1,<0.001\n"), r"row 5, column 'p': '<0.001' is not a number; a bound"),
         ("Title\n\n" + inserted("\nx,1,5%\n"), r"row 8, column 'p': '5%'"),
         ("p\n0.5\n#DIV/0!\n0.25\n", "row 3, column 'p': '#DIV/0!'"),
+        ("a,p\nx,0.5\ny,5%\n\tz,0.25\n", "row 3, column 'p': '5%'"),
         (inserted("x,0.5\n"), "row 5: 2 cells for 3 columns"),
         (inserted("x,y,1,0.5\nx,0.5\n"), "row 5: 4 cells for 3 columns"),
         (inserted("x   0.5\n", joined("  ")), "row 5: 2 cells for 3 columns"),
@@ -322,9 +383,9 @@ def test_a_fault_is_named(save, content, message):
 def test_a_wide_table_with_numbers_for_names(save):
     X = np.random.default_rng(0).integers(-999, 999, (3, 300)) / 8
     rows = [["class", *range(300)], *([label, *row] for label, row in zip("aba", X, strict=True))]
-    table = open_table(save(joined(rows=rows)), ["class"])
+    table = open_table(save(joined(rows=[*rows[:3], rows[0], rows[3]])), ["class"])
     values, (labels,) = table.read(range(1, 301), [0])
-    assert (values == X).all() and labels.tolist() == list("aba")
+    assert (values == X).all() and labels.tolist() == list("aba") and len(labels.categories) == 2
 
 
 def test_memory_does_not_grow_with_unused_columns(tmp_path, monkeypatch):
