@@ -12,9 +12,9 @@ from numpy import int32, uint64
 from .buckets import Row, key_at
 from .compiler import OutFloats, Vector, inline
 from .grid import Grid, edge_of
-from .methods import falls_up_to, fill_ceilings
+from .methods import HC, HC2008, KS, falls_up_to, fill_ceilings
 from .search import Best, Counts, Search, fill_p, first_highest, no_best, value_at
-from .tails import key_limits
+from .tails import P, key_limits
 
 FAN = 4  # Parts into which a run that survives is cut.
 RUN, KEPT = 9, 2  # Scratch numbers for each run, and how many of them matter after pruning.
@@ -138,7 +138,8 @@ def prune_sorted(x: Vector, row: Row, search: Search, runs: Runs) -> tuple[int, 
     """
     size, fan, floor = 1, int(sqrt(search.last)) + 1, no_best()
     runs.labels[0], runs.bounds[0], width = 0.0, inf, float(fan)
-    while search.last > 128 and width * sqrt(search.last) > 16.0 and size * fan <= len(runs.labels):
+    swept = 512 if search.scale.kind == P and search.formula in (HC, HC2008, KS) else 128
+    while search.last > swept and width * sqrt(search.last) > 16.0 and size * fan <= len(runs.labels):
         width /= fan
         for i in range(size):
             runs.spare[i] = runs.labels[i]

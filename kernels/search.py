@@ -211,8 +211,11 @@ def confirm(
         if beats(value, below + 1 + top, best):
             best = Best(value, below + 1 + top, keys[top * step])
     for i in range((len(bounds) + step - 1) // step if best.value < highest else 0):
-        if beats(bounds[i * step], below + 1 + i, best) and i != top:
-            best = offer(search, below + 1 + i, keys[i * step], p[i * step], best)
+        rank = below + 1 + i
+        if beats(bounds[i * step], rank, best) and i != top and not skipped(search, rank, p[i * step]):
+            value = value_at(search, rank, p[i * step])
+            if beats(value, rank, best):
+                best = Best(value, rank, keys[i * step])
     return best
 
 

@@ -1,14 +1,12 @@
 """Many short rows at once. A tile holds them side by side, so that each vector lane sorts one row."""
 
-from math import inf, nan
-
-from numpy import int32, uint64
+from numpy import uint64
 
 from .buckets import Row, read_keys
 from .compiler import Ints, OutFloats, OutVector, Vector, inline
 from .grid import bit_length
-from .methods import fill_ceilings
-from .search import Search, confirm, fill_p, no_best, record
+from .lanes import Lanes, bound_lanes, lane_maximum
+from .search import Search, fill_p, record
 from .tails import Scale
 
 LANES = 32
@@ -113,27 +111,12 @@ def tile_maxima(
     size = LANES * search.last
     for i in range(size):
         floats[i] = tile[i]
-    ranks, p, bounds = floats[size : 2 * size], floats[2 * size : 3 * size], floats[3 * size : 4 * size]
-    highest, top = floats[4 * size :], floats[4 * size + LANES :][:LANES]
-    for i in range(size):
-        ranks[i] = float(int32(uint64(i) // uint64(LANES) + uint64(1)))
-    fill_p(search, floats[:size], p)
-    fill_ceilings(search.formula, ranks, search.n, p, bounds)
-    for i in range(size - LANES if search.cut > 0.0 else 0):
-        bounds[i] = bounds[i] if p[i] > search.cut else nan  # A rank that is skipped never wins.
-    for lane in range(LANES):
-        highest[lane], top[lane] = -inf, search.last - 1
-    for i in range(search.last):
-        for lane in range(len(top)):  # With a constant here LLVM unrolls, and does not vectorise.
-            this = bounds[uint64(LANES * i + lane)]
-            highest[lane] = this if this > highest[lane] else highest[lane]
-    for i in range(search.last):
-        for lane in range(len(top)):
-            here = float(i) if bounds[uint64(LANES * i + lane)] == highest[lane] else inf
-            top[lane] = here if here < top[lane] else top[lane]
+    rest = floats[4 * size :]
+    lanes = Lanes(
+        LANES, floats, floats[size:], floats[2 * size :], floats[3 * size :], rest, rest[LANES:]
+    )
+    fill_p(search, floats[:size], lanes.p)
+    bound_lanes(search, lanes)
     for lane in range(len(starts)):
-        best = confirm(
-            search, floats[lane:], p[lane:], bounds[lane:], LANES, 0, int(top[lane]), no_best()
-        )
-        record(best, row.length, out[4 * lane :])
+        record(lane_maximum(search, lanes, lane), row.length, out[4 * lane :])
     return True
