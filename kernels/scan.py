@@ -269,7 +269,7 @@ def maxima(
 ) -> tuple[float, int, float]:
     """Record each row's maximum. Return the least count, the rows not whole, and the greatest value.
 
-    `floats` has at least TILE_SCRATCH, and `tile` has TILE.
+    `floats` has at least TILE_SCRATCH, and `tile` has the bytes of TILE doubles.
     """
     fewest, lacking, top = inf, 0, -inf
     for first in range(0, len(starts), LANES):
@@ -278,9 +278,8 @@ def maxima(
         for i in range(first, stop):
             alike += lengths[i] == row.length
         if not (
-            search.last > 0
-            and alike == stop - first
-            and repays_tile(alike, row.length)
+            alike == stop - first
+            and repays_tile(alike, row.length, search.last, tile)
             and tile_maxima(
                 x, starts[first:stop], row, order.presorted, search, tile, floats, out[4 * first :]
             )

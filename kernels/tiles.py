@@ -6,18 +6,20 @@ from .buckets import Row, read_keys
 from .compiler import Ints, OutFloats, OutVector, Vector, inline
 from .grid import bit_length
 from .lanes import Lanes, bound_lanes, lane_maximum
-from .search import Search, fill_p, record
-from .tails import Scale
+from .pvalues import fill_tails
+from .search import Search, record
+from .tails import P, Scale
 
 LANES = 32
-WIDEST = 512
+WIDEST = 512  # The longest row of doubles. Twice as many float32 fit, if no more are searched.
 TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 2)
 
 
 @inline
-def repays_tile(rows: int, length: int) -> bool:
-    """Tell whether so many rows of one length are quicker side by side."""
-    return length <= WIDEST and rows >= min(6 + length // 7, LANES)
+def repays_tile(rows: int, length: int, last: int, tile: OutVector) -> bool:
+    """Tell whether so many rows of one length fit side by side, and are quicker so."""
+    fits = LANES * length <= len(tile) and 0 < last <= WIDEST
+    return fits and rows >= min(6 + length // 7, LANES)
 
 
 @inline
@@ -111,11 +113,10 @@ def tile_maxima(
     size = LANES * search.last
     for i in range(size):
         floats[i] = tile[i]
-    rest = floats[4 * size :]
-    lanes = Lanes(
-        LANES, floats, floats[size:], floats[2 * size :], floats[3 * size :], rest, rest[LANES:]
-    )
-    fill_p(search, floats[:size], lanes.p)
+    p, rest = floats[0 if search.scale.kind == P else size :], floats[4 * size :]
+    if search.scale.kind != P:
+        fill_tails(search.scale, floats[:size], p)
+    lanes = Lanes(LANES, floats, p, floats[2 * size :], floats[3 * size :], rest, rest[LANES:])
     bound_lanes(search, lanes)
     for lane in range(len(starts)):
         record(lane_maximum(search, lanes, lane), row.length, out[4 * lane :])

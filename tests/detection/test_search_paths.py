@@ -28,6 +28,15 @@ def test_rows_side_by_side_give_the_bits_of_each_alone(method, width):
         assert_array_equal(found, one_by_one(rows, method, alpha0=alpha0))
 
 
+@pytest.mark.parametrize("width", [WIDEST + 1, 2 * WIDEST, 2 * WIDEST + 1])
+@pytest.mark.parametrize("alpha0", [0.5, 0.51, 1.0])
+@pytest.mark.parametrize("kind", ["p", "z"])
+def test_float32_rows_twice_as_wide(width, alpha0, kind):
+    rows = np.random.default_rng(width).random((LANES + 1, width), np.float32)
+    found = fasthc.statistic(rows, "hc_plus", alpha0=alpha0, kind=kind)
+    assert_array_equal(found, one_by_one(rows, "hc_plus", alpha0=alpha0, kind=kind))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("count", [5, 7, 9, 20, LANES - 1, LANES + 21])
 @pytest.mark.parametrize("kind", ["p", "z"])
