@@ -70,7 +70,7 @@ def plain_matrix(X: Any) -> NDArray[Any] | None:
     Its checks take longer than a whole fit, and 5 µs for each column of a DataFrame.
     """
     data = X.to_numpy() if isinstance(X, pd.DataFrame) else X
-    plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiu" and data.size > 0
+    plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size > 0
     return data if plain else None
 
 
@@ -210,12 +210,13 @@ class PairwiseClassifier(PairwiseMixin, ClassifierMixin, BaseEstimator):  # type
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
         if (data := plain_samples(self, X)) is None:
             data = _as_numbers(validate_data(self, X, reset=False, ensure_all_finite=False))
-        coef, features = self.coef_, self.support_.nonzero()[0]
+        coef, selected = self.coef_, np.count_nonzero(self.support_)
         # One product with all of X checks it too. It costs least with one rule, and nothing to convert.
-        if len(features) * (32 if len(coef) == 1 and data.itemsize == 8 else 4) > data.shape[1]:
+        if selected * (32 if len(coef) == 1 and data.itemsize == 8 else 4) > data.shape[1]:
             with np.errstate(invalid="ignore"):  # Infinity times 0.
                 margins = witness = data.astype(np.float64, copy=False) @ coef.T
         else:
+            features = self.support_.nonzero()[0]
             margins, witness = (
                 data[:, features].astype(np.float64, copy=False).dot(coef.take(features, 1).T),
                 data,

@@ -1,6 +1,7 @@
 """Repeated cross-validation, with all selection inside the folds."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
+from sklearn.model_selection import StratifiedKFold, check_cv
 from tqdm import tqdm
 
 from .._threads import check_workers, thread_map
@@ -51,7 +52,7 @@ class Outcome(NamedTuple):
 class Refitting:
     """Evaluates a fold by fitting a copy of the estimator to it."""
 
-    batch = 1  # Folds in a task.
+    batch = 1  # The most folds in a task.
 
     def __init__(self, estimator: Any, X: NDArray[Any], classes: NDArray[Any], samples: Samples) -> None:
         self.estimator, self.X, self.classes = estimator, X, classes
@@ -79,7 +80,7 @@ class Refitting:
 class Subtracting(Refitting):
     """Evaluates an `HCClassifier`'s fold by taking its held-out samples out of the classes' moments."""
 
-    batch = 20
+    batch = 50
 
     def __init__(self, estimator: Any, X: NDArray[Any], classes: NDArray[Any], samples: Samples) -> None:
         X = np.require(X, X.dtype if X.dtype == np.float32 else np.float64, ["C", "A"])
@@ -150,12 +151,12 @@ def cross_validation_error(
         )
     workers = check_workers(workers)
     refuse_masked(groups=groups)
-    data, classes, samples = check_training(clone(estimator), X, y)
+    data, classes, samples = check_training(copy(estimator), X, y)
     kind = Subtracting if type(estimator) is HCClassifier else Refitting
     strategy = kind(estimator, data, classes, samples)
     if cv is not None:
         y = classes[strategy.codes]
-        splitter = check_cv(cv, y, classifier=True)
+        splitter = StratifiedKFold(cv) if isinstance(cv, int) else check_cv(cv, y, classifier=True)
         folds = _checked_folds(splitter.split(data, y, groups), len(data))
         return _summarise(strategy, folds, splitter.get_n_splits(data, y, groups), workers)
     if groups is not None:
@@ -164,7 +165,8 @@ def cross_validation_error(
 
 
 def _summarise(strategy: Refitting, folds: Iterator[Fold], total: int, workers: int) -> CrossValidation:
-    batches = iter(lambda: list(islice(folds, strategy.batch)), [])
+    size = max(min(strategy.batch, -(-total // workers)), 1)
+    batches = iter(lambda: list(islice(folds, size)), [])
     errors, counts, times = [], [], np.zeros(strategy.X.shape[1])
     off = not shows_progress()
     with tqdm(desc="folds", total=total, unit="", delay=QUIET_SECONDS, leave=False, disable=off) as bar:

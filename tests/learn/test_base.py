@@ -91,6 +91,14 @@ def test_a_bad_value_in_new_samples_is_located_even_if_unused(options, value, me
                 transform(form)
 
 
+def test_booleans_count_as_zeros_and_ones():
+    present = WIDE > 0.5
+    assert np.array_equal(
+        HCClassifier().fit(present, Y).coef_, HCClassifier().fit(1.0 * present, Y).coef_
+    )
+    assert HCSelector().fit_transform(present, Y).dtype == bool
+
+
 def test_assume_finite_skips_the_search():
     model, selector, spoiled = HCClassifier().fit(WIDE, Y), HCSelector().fit(WIDE, Y), WIDE.copy()
     spoiled[3, selector.support_.argmin()] = np.nan
