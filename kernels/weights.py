@@ -2,9 +2,20 @@
 
 from math import inf, sqrt
 
-from numpy import float64, uint32, uint64
+from numpy import float64, uint64
 
-from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, Vector, inline, kernel
+from .compiler import (
+    Floats,
+    Ints,
+    Matrix,
+    OutFloats,
+    OutInts,
+    OutMatrix,
+    Vector,
+    float_to_bits,
+    inline,
+    kernel,
+)
 from .moments import GAP, MIDPOINT, SCORE, SPREAD
 
 CLIP, HARD, SOFT, DIFFERENCE = range(4)
@@ -124,9 +135,13 @@ def fill_class_margins(margins: OutMatrix, out: OutMatrix) -> None:
 
 
 @kernel
-def all_finite(x: Vector) -> bool:
-    """Tell whether no value is NaN or infinite, as fast as they can be read."""
-    bad = uint32(0)
-    for i in range(len(x)):
-        bad = uint32(bad | uint32(x[i] - x[i] != 0.0))
+def surely_finite(x: Vector) -> bool:
+    """Return False if a value is NaN or infinite, or if a sum of four overflows."""
+    quarter, bad = len(x) >> 2, 0
+    b, c, d = x[quarter:], x[2 * quarter :], x[3 * quarter :]
+    for i in range(quarter):
+        total = (x[i] + b[i]) + (c[i] + d[i])
+        bad |= float_to_bits(float64(total - total))
+    for i in range(4 * quarter, len(x)):
+        bad |= float_to_bits(float64(x[i] - x[i]))
     return bad == 0

@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from .._checks import METHODS, check_memory
 from ..detection.scores import FLOATING, mask_of
 from ..kernels.compiler import unchecked
-from ..kernels.weights import all_finite, fill_class_margins
+from ..kernels.weights import fill_class_margins, surely_finite
 from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
 from ..selection.two_class import bad_cell
 
@@ -114,7 +114,7 @@ def check_finite(X: NDArray[Any], witness: NDArray[Any]) -> None:
     if X.dtype.kind != "f" or get_config()["assume_finite"]:
         return
     native = witness.dtype in FLOATING and witness.flags.forc and witness.flags.aligned
-    if native and unchecked(all_finite, FLOATING[witness.dtype])(witness.ravel("K")):
+    if native and unchecked(surely_finite, FLOATING[witness.dtype])(witness.ravel("K")):
         return
     if not (finite := np.isfinite(X)).all():
         raise ValueError(bad_cell(X, *divmod(int(finite.argmin()), X.shape[1])))

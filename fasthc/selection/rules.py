@@ -127,7 +127,7 @@ def select(
     elif model is not None:  # Its rates need not follow the p-values' order, so no cut gives this mask.
         rates = oracle_local_fdr(family, model)
         mask = rates <= (checked.level if rule == "lfdr" else sun_cai_cut(np.sort(rates), checked.level))
-        chosen = family.scores[mask]
+        chosen = family.scores.compress(mask)
         cut, count = _last_key(chosen, scale), len(chosen)
     else:
         cut = (

@@ -91,6 +91,15 @@ def test_a_bad_value_in_new_samples_is_located_even_if_unused(options, value, me
                 transform(form)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_every_cell_is_searched_and_huge_values_pass(dtype):
+    selector, row = HCSelector().fit(X, Y), np.full((1, 30), np.finfo(dtype).max)
+    assert np.array_equal(selector.transform(row), row[:, selector.support_])
+    for column in range(30):
+        with pytest.raises(ValueError, match=rf"X\[0, {column}\] = inf"):
+            selector.transform(np.where(np.arange(30) == column, np.inf, X[:1]).astype(dtype))
+
+
 def test_booleans_count_as_zeros_and_ones():
     present = WIDE > 0.5
     assert np.array_equal(
