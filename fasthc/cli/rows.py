@@ -13,6 +13,7 @@ from ..kernels.numerals import LOGGED, PLAIN, POINT, UNREAD, Style, read_number
 from .cells import BARE, COMMENT, MISSING, NUMBER, as_float, is_value, plain_number, split_row
 from .header import Layout
 
+STRAY = "a lone quotation mark swallows what follows it; remove it, or write out what it stands for"
 WORDS = np.array([int.from_bytes(word.encode()) for word in sorted(MISSING)], np.int64)
 
 
@@ -69,44 +70,38 @@ class Reader:
             stay = kept[whole]
             values, states = values[stay], states[stay]
             names = [*compress(names, stay.repeat(len(self._plan.texts)).tolist())]
-        last, comments = (
-            line(kept.tobytes().rindex(1)) if len(values) else "",
-            int(np.count_nonzero(kinds == REMARK)),
-        )
+        last = line(kept.tobytes().rindex(1)) if len(values) else ""
+        comments = int(np.count_nonzero(kinds == REMARK))
         return Batch(kept, values, states == LOGGED, names, comments, last, text[heads[-1] :])
 
     def _scan(self, text: bytes) -> Found:
         """Run the kernel, and give `values` and `states` a row for each whole one."""
         octets, marks = np.frombuffer(text, np.uint8), np.zeros(len(text) // 64 + 2, np.uint64)
         flags, width, wanted = octets <= QUOTE, len(self._names), len(self._numbers)
-        if self._plan.separator > QUOTE:
+        if self._plan.separator > QUOTE:  # Tabs, spaces and line ends are flagged already.
             flags |= octets == self._plan.separator
         marks.view(np.uint8)[: (len(text) + 7) // 8] = np.packbits(flags, bitorder="little")
         most = int(np.bitwise_count(marks).sum())
         heads, kinds = np.empty(most + 1, np.int64), np.empty(most, np.uint8)
         values, states = np.empty((most // width, wanted)), np.empty((most // width, wanted), np.uint8)
-        labels, fences = flags.view(np.uint8), np.empty(width + 2, np.int64)
+        labels, fences = np.empty_like(octets), np.empty(width + 2, np.int64)
         found = Found(heads, kinds, values.ravel(), states.ravel(), labels, fences)
         rows, count, size = read_rows(octets, marks, self._plan, self._style, found)
-        whole = count // wanted
-        return Found(
-            heads[: rows + 1], kinds[:rows], values[:whole], states[:whole], labels[:size], fences
-        )
+        values, states = values[: count // wanted], states[: count // wanted]
+        return Found(heads[: rows + 1], kinds[:rows], values, states, labels[:size], fences)
 
     def _sort_out(self, line: str, whole: bool) -> tuple[int, list[str]]:
         """Return the kind and the cells of a row that may not be plain data, or refuse it."""
-        cells, (first, *more) = split_row(line, self._separator), re.split(r"[\r\n]", line)
-        if (hashed := line.startswith("#")) and COMMENT.match(line) and not (whole and self._plan.named):
+        cells, hashed = split_row(line, self._separator), line.startswith("#")
+        first, *more = re.split(r"[\r\n]", line)
+        if hashed and COMMENT.match(line) and not (whole and self._plan.named):
             if more:
                 raise ValueError("a quotation mark in this comment is not closed on its line")
             return REMARK, cells
-        if any(self._is_row(*each.split('"', 1)) for each in more) and self._is_row(
-            *first.rsplit('"', 1)
-        ):
-            raise ValueError(
-                "a lone quotation mark joins this row to the next; remove it, or if it is a ditto "
-                "mark write out what it stands for"
-            )
+        # A quote that spans rows of data closes at another stray one, or at one that was meant to open.
+        later = (form for each in more for form in (each, each.replace('"', "'", 1)))
+        if any(map(self._is_row, later)) and self.hides_row(first):
+            raise ValueError(STRAY)
         said = [*filter(None, split_row(line.lstrip("#"), self._separator) if hashed else cells)]
         if said in ([], [*filter(None, self._names)]):
             return BLANK, cells
@@ -117,11 +112,14 @@ class Reader:
         found = f"{len(cells)} cell{'s' * (len(cells) > 1)} for {len(self._names)} columns"
         raise ValueError(f"{found}: {line[:40]!r}")
 
-    def _is_row(self, *parts: str) -> bool:
-        """Tell whether a line would be data, if the quote between its parts were an apostrophe."""
-        cells, width = split_row("'".join(parts), self._separator), len(self._names)
-        fits = len(cells) >= width and not any(cells[width:])
-        return fits and (is_value(cells[self._numbers[0]]) or "'" in cells)
+    def hides_row(self, line: str) -> bool:
+        """Tell whether a line would be data, if its last quote were an apostrophe."""
+        return self._is_row("'".join(line.rsplit('"', 1)))
+
+    def _is_row(self, line: str) -> bool:
+        if len(cells := split_row(line, self._separator)) != len(self._names):
+            return False
+        return is_value(cell := cells[self._numbers[0]]) or (cell in ("", "'") and "'" in cells)
 
     def _number(self, cell: str) -> tuple[float, int]:
         """Return what `read_number` does, for any spelling of a number, or say what is wrong with it."""

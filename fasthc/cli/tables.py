@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from .._threads import thread_map, usable_cores
 from .cells import BARE, BLANK, COMMENT, split_row, unquoted
 from .header import find_layout, rough_rows, simplified
-from .rows import Batch, Reader, RowError
+from .rows import STRAY, Batch, Reader, RowError
 
 SAMPLE_ROWS, SAMPLE_BYTES = 200, 300_000  # What the layout is found from; at least 10 rows.
 BATCH = 2**20  # Bytes parsed at a time.
@@ -109,6 +109,7 @@ class TextTable(Table):
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
         rest = b"".join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)
+        self._titles = {i: line.splitlines()[0] for i, line in sample.items() if i < layout.start}
         super().__init__(source, layout.names, layout.numeric, layout.start)
 
     def _load(self, path: str, source: str) -> Iterator[bytes]:
@@ -129,11 +130,14 @@ class TextTable(Table):
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
-        self._batch, last = BATCH, ""
+        self._batch, reader, last = BATCH, Reader(self._layout, numbers, texts, small), ""
+        for row, line in self._titles.items():
+            if line.count('"') % 2 and not COMMENT.match(line) and reader.hides_row(line):
+                raise ValueError(f"{self.source}, row {row + 1}: {STRAY}")
         kept, values, logged = bytearray(), bytearray(), bytearray()
         labels = [(bytearray(), defaultdict[bytes, int](itertools.count().__next__)) for _ in texts]
         try:
-            for batch in batches(Reader(self._layout, numbers, texts, small).read, self._texts):
+            for batch in batches(reader.read, self._texts):
                 values += batch.values.ravel().data
                 logged += batch.logged.ravel().data
                 kept += batch.kept.data

@@ -159,7 +159,9 @@ def test_half_a_number_is_none(save, cell):
 
 @pytest.mark.parametrize("separator", [",", "\t", " "])
 @pytest.mark.parametrize("column", [0, 1, 3])
-@pytest.mark.parametrize("marks", [('"', '"'), ('"', '"a"'), ('"a', '3"'), ('"a', '"b"')])
+@pytest.mark.parametrize(
+    "marks", [('"', '"'), ('"', '"a"'), ('"a', '3"'), ('"a', '"b"'), ('"', '"b,\t c"')]
+)
 @pytest.mark.parametrize("second", [3, 6])
 def test_stray_quotes_join_no_rows(save, separator, column, marks, second):
     rows = [[*row, "note"] for row in ROWS]
@@ -168,7 +170,15 @@ def test_stray_quotes_join_no_rows(save, separator, column, marks, second):
         read(save(joined(separator, rows=rows)))
 
 
-@pytest.mark.parametrize("note", ["\n", "a,b,c,d\ne,f,g,h", "\na, b, c, d", ",\n,", "a\nx,1,no,b\n"])
+@pytest.mark.parametrize("second", ['"', "x"])
+def test_a_stray_quote_makes_no_row_a_title(save, second):
+    with pytest.raises(ValueError, match="row 1: a lone quotation mark"):
+        read(save(f'a,",NA\nb,{second},NA\nc,d,0.5\ne,f,0.25\n'), "3")
+
+
+@pytest.mark.parametrize(
+    "note", ["\n", "a,b,c,d\ne,f,g,h", "\na, b, c, d", ",\n,", "\na,b,c,", "a\nx,1,no,b\n"]
+)
 def test_a_quoted_line_break_is_no_stray_quote(save, note):
     rows = [[*row, f'"{note}"' if i else "note"] for i, row in enumerate(ROWS)]
     assert read(save(joined(rows=rows)), "p", "gene")[1:] == (P, GENES)
