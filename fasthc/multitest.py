@@ -14,7 +14,7 @@ from .detection.scratch import give_back, take_scratch
 from .detection.statistic import unpack
 from .kernels import smallest
 from .kernels.buckets import CHUNK
-from .kernels.compiler import specialise
+from .kernels.compiler import unchecked
 from .kernels.methods import EXACT_BERK_JONES, HC, HC2008, Method, objective
 from .kernels.packed import HUGE
 
@@ -46,7 +46,7 @@ class MultiTest:
             if x.ndim != 1:
                 raise ValueError(f"pvals has shape {x.shape}; it must have one dimension")
         p = np.empty(len(x))
-        n = specialise(smallest.copy_pvalues, "float64")(x, p)
+        n = unchecked(smallest.copy_pvalues, "float64")(x, p)
         if n < 0:
             check_values(x, x, check_scale("p"), "omit", "pvals")
         if n == 0:
@@ -99,7 +99,7 @@ class MultiTest:
 
     def bonferroni(self) -> np.float64:
         """Return n times the smallest p-value, not capped at 1."""
-        return self._n * self._p[self._p.argmin()]
+        return self._p[self._p.argmin()] * float(self._n)
 
     def neg_log_minp(self) -> np.float64:
         """Return −log of the smallest p-value."""
@@ -152,7 +152,7 @@ class MultiTest:
     def _maximum(self, formula: int, n: int, last: int, cut: float = NO_CUT) -> tuple[float, float]:
         """Return the packed maximum and its p-value, as if the sample had `n` values."""
         p = self._p
-        scan, scratch = specialise(smallest.first_ranks_maximum, "float64"), take_scratch(self._n)
+        scan, scratch = unchecked(smallest.first_ranks_maximum, "float64"), take_scratch(self._n)
         value, key, status = scan(
             p, formula, n, last, cut, np.empty(self._n), scratch.floats, scratch.ints
         )
