@@ -25,7 +25,6 @@ def sparse(n, **options):
 def run(model, method="hc", *, replicates, **options):
     def call():
         tables._mixture_table.cache_clear()  # Every call pays for its model's table.
-        vars(model).pop("_table", None)
         simulate(model, method, replicates=replicates, **{"rng": 0, "workers": 1, **options})
 
     return call

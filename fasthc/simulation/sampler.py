@@ -187,11 +187,10 @@ def check_sample(sample: ArrayLike, replicate: int) -> Floats:
 
 def checked_scores(score: Any, samples: Iterable[Floats]) -> Floats:
     """Return a user's statistic of each sample."""
-    values = [score(p) for p in samples]
+    values = [x.item() if isinstance(x := score(p), np.ndarray) and not x.ndim else x for p in samples]
     if all(issubclass(kind, NUMBERS) for kind in set(map(type, values))):
         scores = np.fromiter(values, float, len(values))
     else:
-        values = [x.item() if isinstance(x, np.ndarray) and x.ndim == 0 else x for x in values]
         scores = np.array([x if isinstance(x, NUMBERS) else np.nan for x in values], float)
     if math.isnan(scores[first := scores.argmax()]):  # NaN counts as the largest.
         raise ValueError(

@@ -27,10 +27,7 @@ def pvalue_table(model: MixtureModel, unused: int = 0) -> Quantiles:
         if not (mixture := model.record).epsilon:
             return UNIFORM
         return _mixture_table(model.n, mixture, NO_ORACLE, _reach(model.n, unused + 1))
-    fields = vars(model)  # The model keeps its table, since its distributions cannot be compared.
-    if "_table" not in fields:
-        fields["_table"] = _cdf_table(model) if fields["epsilon"] else UNIFORM
-    return fields["_table"]
+    return UNIFORM if model == model.null else _cdf_table(model)  # Not kept: a distribution may change.
 
 
 def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles]:

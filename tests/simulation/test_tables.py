@@ -88,12 +88,12 @@ def test_a_table_for_the_first_ranks_is_the_start_of_the_whole_one(alpha0):
     assert shorter > 20
 
 
-def test_a_model_of_scipys_distributions_is_fitted_once():
-    model = DistributionMixture(100, stats.laplace(), stats.laplace(3.0), 0.1)
-    table = tables.pvalue_table(model)
-    assert tables.pvalue_table(model) is table
-    assert tables.pvalue_table(model.null) is tables.UNIFORM
-    assert tables.pvalue_table(dataclasses.replace(model, epsilon=0.2)) is not table
+def test_a_table_follows_a_distribution_that_was_altered():
+    model = DistributionMixture(100, stats.laplace(), signal := stats.laplace(loc=3.0), 0.1)
+    tables.pvalue_table(model)
+    signal.kwds["loc"] = 5.0
+    fresh = dataclasses.replace(model, signal=stats.laplace(loc=5.0))
+    np.testing.assert_array_equal(tables.pvalue_table(model).pieces, tables.pvalue_table(fresh).pieces)
 
 
 def test_a_tail_computed_as_one_less_the_cdf_is_followed_as_far_as_it_goes():
