@@ -22,6 +22,7 @@ PRELUDE = """\
 # cython: language_level=3, infer_types=True, cdivision=True, cpow=True, auto_pickle=False
 cimport cython
 cimport numpy as cnp
+from cpython.tuple cimport PyTuple_GetItem
 from libc cimport math
 from libc.string cimport memcpy
 cnp.import_array()
@@ -119,7 +120,8 @@ class _Module:
             return f"<{'bint' if kind == 'boolean' else kind}>{value}"
         if isinstance(kind, Array):
             return f"{kind.dtype}_unpack({value}, {kind.ndim}, {kind.readonly})"
-        fields = (self.unpack(k, f"{value}[{i}]") for i, k in enumerate(members(kind).values()))
+        item = f"(<object>PyTuple_GetItem({value}, {{}}))"  # Indexing a subclass of tuple is slow.
+        fields = (self.unpack(k, item.format(i)) for i, k in enumerate(members(kind).values()))
         return f"{self.c_type(kind)}({', '.join(fields)})"
 
     def export(self, function: FunctionType, floating: str) -> None:
