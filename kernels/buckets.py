@@ -106,6 +106,7 @@ def first_fall(x: Vector, row: Row, scale: Scale) -> int:
     return row.length
 
 
+@inline
 def count_present(x: Vector, row: Row, scale: Scale) -> int:
     """Return how many scores of a row are not NaN, or −1 if one is invalid."""
     low, high = key_limits(scale)

@@ -183,9 +183,15 @@ def fill_ceilings(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: O
             out[i] = ceiling(formula, ranks[i], n, p[i])
 
 
+@inline
+def is_own_ceiling(formula: int) -> bool:
+    """Tell whether `fill_ceilings` is known to write the objective itself."""
+    return formula in (HC, HC2008, CSCSHM1, KS)
+
+
 def fill_objectives(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: OutFloats) -> None:
     """Write objectives for many ranks: by a loop that vectorises, if the formula has one."""
-    if formula in (HC, HC2008, CSCSHM1, KS):  # Each is its own ceiling.
+    if is_own_ceiling(formula):
         fill_ceilings(formula, ranks, n, p, out)
         return
     for i in range(len(p) if formula == CSCSHM2 else 0):

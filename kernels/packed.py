@@ -27,7 +27,7 @@ def pack_log_p(log_p: float) -> float:
 def unpack_p(p: float) -> float:
     """Return the nearest double to a packed p-value."""
     if p < 0.0:
-        return exp(p)
+        return exp(p) if p > -746.0 else 0.0  # The C library is slow to report an underflow.
     return -expm1(-p) if p > 1.0 else p
 
 
@@ -42,7 +42,9 @@ def unpack_log_p(p: float) -> float:
 @inline
 def unpack_log_complement(p: float) -> float:
     """Return log(1 − p)."""
-    return -p if p > 1.0 else log1p(-unpack_p(p))
+    if p < 0.0:
+        return -unpack_p(p)
+    return -p if p > 1.0 else log1p(-p)
 
 
 @inline

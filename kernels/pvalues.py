@@ -233,7 +233,7 @@ def fill_tails(scale: Scale, keys: OutFloats, out: OutFloats) -> None:
     """Write the `tail` of each valid key, on any scale but that of p-values."""
     for i in range(len(keys)):
         keys[i] *= scale.sign
-    sweep(keys, scale, out)
+    sweep(keys, scale, out[: len(keys)])
     left = 0
     for i in range(len(keys)):
         keys[i] *= scale.sign

@@ -11,7 +11,7 @@ from numpy import int32, uint64
 from numpy.typing import NDArray
 
 from .compiler import Array, OutFloats, bits_to_float, float_to_bits, inline
-from .methods import Method, ceiling, fill_ceilings, last_rank, objective, packed_cut
+from .methods import Method, ceiling, fill_ceilings, is_own_ceiling, last_rank, objective, packed_cut
 from .pvalues import fill_tails
 from .tails import P, Scale, tail
 
@@ -207,7 +207,8 @@ def confirm(
     """
     highest = bounds[top * step]
     if beats(highest, below + 1 + top, best):
-        value = value_at(search, below + 1 + top, p[top * step])
+        tight = is_own_ceiling(search.formula) and p[top * step] >= search.cut
+        value = highest if tight else value_at(search, below + 1 + top, p[top * step])
         if beats(value, below + 1 + top, best):
             best = Best(value, below + 1 + top, keys[top * step])
     for i in range((len(bounds) + step - 1) // step if best.value < highest else 0):

@@ -6,6 +6,15 @@ from .compiler import Ints, OutFloats, OutInts, Vector, kernel
 
 
 @kernel
+def code_range(codes: Ints) -> tuple[int, int]:
+    """Return the lowest code and the size of a table over them all; 0 if that would not be small."""
+    low = high = codes[0]
+    for i in range(len(codes)):
+        low, high = min(low, codes[i]), max(high, codes[i])
+    return low, high - low + 1 if uint64(high) - uint64(low) < uint64(2 * len(codes)) else 0
+
+
+@kernel
 def count_codes(codes: Ints, lowest: int, counts: OutInts) -> None:
     """Add to the count of each code, with the code `lowest` first."""
     for i in range(len(codes)):

@@ -1,8 +1,8 @@
-"""Sums of squares of blocks of scores. Each kernel returns 0 unless a sum is NaN."""
+"""Sums of squares of blocks of scores. Each kernel counts something that is 0 unless a sum is NaN."""
 
 from numpy import float64, uint64
 
-from .compiler import Ints, OutFloats, Vector, inline, kernel
+from .compiler import Ints, OutFloats, Vector, float_to_bits, inline, kernel
 
 
 @inline
@@ -115,17 +115,27 @@ def fill_blocks(
 
 
 @kernel
-def add_squares(z: Vector, rows: Ints, step: int, labels: Ints, lowest: int, out: OutFloats) -> int:
-    """Add each score's square to the sum of its label in its row, with the label `lowest` first."""
-    count, missing = len(out) // len(rows), 0
+def add_squares(
+    z: Vector, rows: Ints, step: int, labels: Ints, lowest: int, out: OutFloats
+) -> tuple[int, int]:
+    """Sum each row's squares by label, from `lowest` up. Also return how many labels are used.
+
+    Each row of `out` has room for the labels' range, and starts with the sums of those that are used.
+    """
+    count, missing, used = len(out) // len(rows), 0, 0
     for row in range(len(rows)):
-        sums, at, label, total = out[row * count :], rows[row], labels[0], 0.0
+        sums, at, label, total, used = out[row * count :], rows[row], labels[0], 0.0, 0
+        for i in range(count):
+            sums[i] = -0.0  # Adding even 0 clears the sign.
         for i in range(len(labels)):
             if labels[i] != label:  # Within a run, a sum in memory would wait for its own last store.
                 sums[uint64(label - lowest)] += total
-                missing += total != total
                 label, total = labels[i], 0.0
             total += square(z, at + i * step)
         sums[uint64(label - lowest)] += total
-        missing += total != total
-    return missing
+        for i in range(count):
+            total = sums[i]
+            sums[uint64(used)] = total
+            used += float_to_bits(total) != float_to_bits(-0.0)
+            missing += total != total
+    return missing, used

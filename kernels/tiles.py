@@ -19,7 +19,7 @@ TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 2)
 def repays_tile(rows: int, length: int, last: int, tile: OutVector) -> bool:
     """Tell whether so many rows of one length fit side by side, and are quicker so."""
     fits = LANES * length <= len(tile) and 0 < last <= WIDEST
-    return fits and rows >= min(6 + length // 7, LANES)
+    return fits and rows >= min(6 + length // 7, LANES - 4)
 
 
 @inline

@@ -2,19 +2,34 @@
 
 from math import nan
 
+from numpy import float64, uint64
+
 from .beta import log_beta_cdf
-from .compiler import Ints, OutFloats, OutMatrix, Vector, kernel
+from .compiler import Ints, OutFloats, OutMatrix, Vector, inline, kernel
 from .levels import count_keys
 from .methods import plain_hc
-from .tails import Scale
+from .tails import Scale, key_limits, key_of
 
-TILE = 64  # Scores taken from each row in turn, where rows share their cache lines.
+WIDE = 8  # So many rows that lie side by side are counted together.
+
+
+@inline
+def count_across(
+    x: Vector, at: int, gap: int, scale: Scale, limit: float, counts: OutFloats, valid: OutFloats
+) -> None:
+    """Add one score from each of some rows, `gap` apart, to their counts."""
+    low, high = key_limits(scale)
+    for j in range(len(counts)):
+        key = key_of(scale, float64(x[uint64(at + j * gap)]))
+        counts[j] += 1.0 if key <= limit else 0.0
+        valid[j] += 1.0 if (key >= low) & (key <= high) else 0.0
 
 
 @kernel
 def fill_tukey(
     x: Vector,
     rows: Ints,
+    width: int,
     step: int,
     length: int,
     known: OutFloats,
@@ -26,21 +41,24 @@ def fill_tukey(
 ) -> int:
     """Write each row's statistic, log p, count and n to a column. Count the invalid scores.
 
-    `limit` and `single` are for `count_keys`. `out` starts as zeros, and so does `known`, which
-    remembers the log p of the first counts.
+    Each `width` rows are evenly spaced. `limit` and `single` are for `count_keys`. `out` starts as
+    zeros, and so does `known`, which remembers the log p of the first counts.
     """
-    left_out = start = 0
-    tile = TILE if len(rows) > 1 and abs(float(rows[1] - rows[0])) < abs(float(step)) else length
-    while start < length:
-        size = min(tile, length - start)
-        for row in range(len(rows)):
-            if step == 1:  # The loop vectorises for a step that the compiler knows.
-                count, n = count_keys(x, rows[row] + start, 1, size, scale, limit, single)
+    left_out, gap = 0, rows[1] - rows[0] if width >= WIDE else step
+    across = abs(float(gap)) < abs(float(step))  # Then the rows share their cache lines.
+    for group in range(len(rows) // width if across else 0):
+        at, counts, valid = rows[group * width], out[2][group * width :], out[3][group * width :]
+        for i in range(length):
+            if gap == 1:  # A loop vectorises for a step that the compiler knows.
+                count_across(x, at + i * step, 1, scale, limit, counts[:width], valid)
             else:
-                count, n = count_keys(x, rows[row] + start * step, step, size, scale, limit, single)
-            out[2, row] += count
-            out[3, row] += n
-        start += size
+                count_across(x, at + i * step, gap, scale, limit, counts[:width], valid)
+    for row in range(0 if across else len(rows)):
+        if step == 1:
+            count, n = count_keys(x, rows[row], 1, length, scale, limit, single)
+        else:
+            count, n = count_keys(x, rows[row], step, length, scale, limit, single)
+        out[2, row], out[3, row] = count, n
     for row in range(len(rows)):
         count, n = int(out[2, row]), int(out[3, row])
         log_p, remembered = 0.0 if n > 0 else nan, n == length and count < len(known)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_memory
-from ..kernels.sets import count_codes, first_fault, order_by_code, sort_by_code
+from ..kernels.compiler import unchecked
+from ..kernels.sets import code_range, count_codes, first_fault, order_by_code, sort_by_code
 from .scores import Scores, mask_of
 
 Indices = NDArray[np.int64]
@@ -73,7 +74,7 @@ def check_labels(groups: Any, length: int, name: str) -> NDArray[Any]:
         raise ValueError(
             f"{name} has shape {labels.shape}; it needs one label for each of {length} values"
         )
-    if (mask := mask_of(groups)) is not None:
+    if labels is not groups and (mask := mask_of(groups)) is not None:
         raise ValueError(f"{name}[{mask.argmax()}] = masked is not a label")
     return labels
 
@@ -91,19 +92,13 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     return _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
 
 
-def label_range(labels: NDArray[Any]) -> range:
-    """Return the range of integer labels if a table over it is small, or an empty one."""
+def as_codes(labels: NDArray[Any]) -> tuple[Indices, int, int] | None:
+    """Return integer labels as the kernels take them, and their `code_range`, if that is small."""
     if labels.dtype.kind not in "iu":
-        return range(0)
-    few = len(labels) <= FEW_LABELS  # Then `min` spends most of its time getting started.
-    ends = (labels[labels.argmin()], labels[labels.argmax()]) if few else (labels.min(), labels.max())
-    low, high = map(int, ends)
-    return range(low, high + 1) if high - low < 2 * len(labels) and high < 2**62 else range(0)
-
-
-def as_indices(labels: NDArray[Any]) -> Indices:
-    """Return integers as the kernels take them."""
-    return labels.astype(np.int64, order="C", copy=not labels.flags.aligned)
+        return None
+    codes = labels.astype(np.int64, order="C", copy=not labels.flags.aligned)
+    lowest, size = unchecked(code_range, "float64")(codes)
+    return (codes, lowest, size) if size and (lowest >= 0 or labels.dtype.kind == "i") else None
 
 
 def _from_sorting(labels: NDArray[Any]) -> Groups | None:
@@ -137,12 +132,12 @@ def _from_runs(labels: NDArray[Any]) -> Groups | None:
 
 def _from_codes(labels: NDArray[Any]) -> Groups | None:
     """Lay out integers by counting, if their range is small."""
-    if not (span := label_range(labels)):
+    if (found := as_codes(labels)) is None:
         return None
-    codes, lengths = as_indices(labels), np.zeros(len(span), np.int64)
-    count_codes(codes, span.start, lengths)
+    codes, lowest, size = found
+    count_codes(codes, lowest, lengths := np.zeros(size, np.int64))
     starts, used = lengths.cumsum() - lengths, lengths.nonzero()[0]
-    return Groups(used + span.start, starts[used], lengths[used], Codes(codes, span.start, starts))
+    return Groups(used + lowest, starts[used], lengths[used], Codes(codes, lowest, starts))
 
 
 def _from_hashing(labels: Any, name: str) -> Groups:

@@ -11,7 +11,7 @@ from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
 from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
-from .groups import Indices, as_indices, check_groups, check_labels, label_range
+from .groups import Indices, as_codes, check_groups, check_labels
 from .layout import ONE_ROW, SMALL, Rows, rows_of
 from .plans import checked_scale
 from .quick import FEW
@@ -54,17 +54,25 @@ def block_chi2(
     >>> block_chi2([1.0, 2.0, 3.0], ["b", "a", "b"])
     array([ 4., 10.])
     """
-    usual = type(blocks) is type(axis) is int and workers == 1 and out is None and nan_policy == "raise"
-    if usual and axis == -1 and is_plain(z) and 0 < blocks <= (length := len(z)):  # For hot loops.
+    usual = type(axis) is int and workers == 1 and out is None and nan_policy == "raise"
+    whole = usual and type(blocks) is int  # What follows are short cuts for hot loops.
+    if whole and axis == -1 and is_plain(z) and 0 < blocks <= (length := len(z)):
         sums = np.empty(-(-length // blocks))
         if not unchecked(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
             return sums
     scores = as_scores(z, "z")
-    if usual and (scores.size <= SMALL or (scores.size <= FEW and scores.flags.c_contiguous)):
+    small = scores.size <= SMALL or (scores.size <= FEW and scores.flags.c_contiguous)
+    labelled = usual and axis == -1 and type(blocks) is np.ndarray and blocks.shape == scores.shape
+    if labelled and small and scores.ndim == 1 and (found := as_codes(blocks)):
+        sums, add = np.empty(found[2]), unchecked(add_squares, FLOATING[scores.dtype])
+        missing, used = add(scores.ravel(), ONE_ROW, 1, found[0], found[1], sums)
+        if not missing:
+            return sums[:used]
+    if whole and small:
         fill, arguments, shape, order = _small_plan(scores.dtype, scores.shape, axis, blocks)
         sums = np.empty(shape)
-        if not fill(scores.ravel(), *arguments, sums.ravel() if order else sums):
-            return sums.transpose(order) if order else sums
+        if not fill(scores.ravel(), *arguments, sums.ravel()):
+            return sums.transpose(order)
     scale, workers = checked_scale("z", None, None, nan_policy), check_workers(workers)
     sums, missing = _block_sums(scores, axis, blocks, workers)
     if missing:
@@ -82,7 +90,7 @@ def block_chi2(
 class Plan(NamedTuple):
     """A kernel's call: it takes the scores, `rows`, `blocks` and an array of `shape` to fill."""
 
-    kernel: Callable[..., int]
+    kernel: Callable[..., Any]
     rows: Indices
     blocks: tuple[Any, ...]
     shape: tuple[int, ...]
@@ -101,9 +109,8 @@ def _plan(rows: Rows, blocks: Any) -> Plan:
     else:
         if not isinstance(blocks, Mapping):
             blocks = check_labels(blocks, length, "blocks")
-            if beside < WIDE and (span := label_range(blocks)):
-                labels = step, as_indices(blocks), span.start
-                return Plan(add_squares, origins.ravel(), labels, (*origins.shape, len(span)))
+            if beside < WIDE and (found := as_codes(blocks)):
+                return Plan(add_squares, origins.ravel(), (step, *found[:2]), (*origins.shape, found[2]))
         sets = check_groups(blocks, length, "blocks")
         runs = sets.starts, sets.lengths, IN_PLACE if sets.order is None else sets.order
     if beside < WIDE:
@@ -125,7 +132,7 @@ def _small_plan(dtype: Any, shape: tuple[int, ...], axis: int, blocks: int) -> A
     rows = rows_of(along(np.empty(shape, dtype), axis, "z"))
     plan, order = _plan(rows, blocks), _order(rows, axis)
     code = unchecked(plan.kernel, FLOATING[dtype])
-    return code, (plan.rows, *plan.blocks), plan.shape, order if len(order) > 1 else None
+    return code, (plan.rows, *plan.blocks), plan.shape, order
 
 
 def _block_sums(scores: Scores, axis: Any, blocks: Any, workers: int) -> tuple[Sums, int]:
@@ -135,13 +142,11 @@ def _block_sums(scores: Scores, axis: Any, blocks: Any, workers: int) -> tuple[S
     fill, sums = unchecked(kernel, FLOATING[scores.dtype]), check_out(None, shape)
     table, share = sums.reshape(len(origins), -1), -(-len(origins) // workers)
 
-    def work(start: int) -> int:
+    def work(start: int) -> Any:
         part = slice(start, start + share)
         return fill(rows.flat, origins[part], *described, table[part].ravel())
 
+    counts = [work(0)] if workers == 1 else [*thread_map(work, range(0, len(origins), share), workers)]
     if kernel is add_squares:
-        sums.fill(-0.0)  # Adding even 0 clears the sign, which marks the labels that are not used.
-    missing = work(0) if workers == 1 else sum(thread_map(work, range(0, len(origins), share), workers))
-    if kernel is add_squares and not (used := table[0].view(np.int64) != -(2**63)).all():
-        sums = sums.compress(used, axis=-1)
-    return sums.transpose(_order(rows, axis)), missing
+        sums, counts = sums[..., : counts[0][1]], [missing for missing, _ in counts]
+    return sums.transpose(_order(rows, axis)), sum(counts)

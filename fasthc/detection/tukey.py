@@ -11,9 +11,9 @@ from .._checks import check_level
 from ..kernels.compiler import unchecked
 from ..kernels.tails import P
 from ..kernels.tukey import fill_tukey
-from .layout import ONE_ROW, rows_of
+from .layout import ONE_ROW, SMALL, rows_of
 from .plans import checked_scale, critical_key, remembered
-from .scores import FLOATING, along, as_scores, check_values, is_plain, unmasked_nan
+from .scores import FLOATING, along, as_scores, check_values, unmasked_nan
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,13 @@ def tukey(
     """
     scores = as_scores(x)
     fill, scale, options = _plan(scores.dtype, level, kind, alternative, df, nan_policy)
-    if axis == -1 and is_plain(scores):
-        flat, rows, step, length, single = scores, ONE_ROW, 1, len(scores), True
+    if axis == -1 and scores.ndim == 1 and (len(scores) <= SMALL or scores.flags.c_contiguous):
+        flat, rows, step, length, single = scores.ravel(), ONE_ROW, 1, len(scores), True
     else:
         flat, rows, step, length, _ = rows_of(along(scores, axis))
         single = rows.ndim == 0
     known, out = np.zeros(min(length + 1, 16 * rows.size)), np.zeros((4, rows.size))
-    if fill(flat, rows.ravel(), step, length, known, out, *options):
+    if fill(flat, rows.ravel(), 1 if single else rows.shape[-1], step, length, known, out, *options):
         check_values(x, scores, scale, nan_policy)
         if nan_policy == "propagate":
             out[:2, along(unmasked_nan(x, scores), axis).any(axis=-1).reshape(-1)] = np.nan
@@ -66,9 +66,9 @@ def tukey(
     if single:
         value, log_p, count, n = out.ravel().tolist()
         return TukeyResult(value, math.exp(log_p), log_p, int(count), int(n))
-    out = out.reshape(4, *rows.shape)
+    out = out if rows.ndim == 1 else out.reshape(4, *rows.shape)
     counts = out[2:].astype(np.int64)
-    return TukeyResult(out[0], np.exp(out[1]), out[1], counts[0], counts[1])
+    return TukeyResult(out[0], np.exp(log_p := out[1]), log_p, counts[0], counts[1])
 
 
 @remembered

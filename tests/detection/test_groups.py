@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fasthc import objective, statistic
+from fasthc import block_chi2, objective, statistic
 from fasthc.detection.groups import FEW_LABELS, check_groups
 
 RNG = np.random.default_rng(0)
@@ -190,3 +190,14 @@ def test_few_labels_of_any_type(n, sets, spelling):
 def test_one_of_few_labels_is_missing(labels):
     with pytest.raises(ValueError, match=r"groups\[1\] = \w+ is not a label"):
         statistic(P[:3], groups=labels)
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [np.array([-(2**63), 2**63 - 1]), np.array([2**63 - 2, 2**63 - 1]), np.uint64([1, 2**64 - 1])],
+)
+def test_integer_labels_at_the_ends_of_their_range(ends):
+    codes = np.random.default_rng(0).integers(2, size=len(P))
+    assert_array_equal(check_groups(ends[codes], len(P)).labels, ends, strict=True)
+    assert_array_equal(statistic(P, groups=ends[codes]), statistic(P, groups=codes))
+    assert_allclose(block_chi2(P, ends[codes]), np.bincount(codes, P * P), rtol=1e-13)

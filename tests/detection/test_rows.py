@@ -32,4 +32,6 @@ def test_every_order_of_three_axes(view, shape):
             size = min(2, x.shape[axis])
             expected = np.add.reduceat(x * x, np.arange(0, x.shape[axis], size), axis)
             assert_allclose(fasthc.block_chi2(x, size, axis=axis), expected, rtol=1e-14)
+            labels = np.arange(x.shape[axis]) // size * 2 - 3
+            assert_allclose(fasthc.block_chi2(x, labels, axis=axis, workers=2), expected, rtol=1e-14)
             assert_array_equal(fasthc.tukey(x, 0.3, axis=axis).count, (x <= 0.3).sum(axis))
