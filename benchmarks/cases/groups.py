@@ -47,9 +47,9 @@ def overlapping():
     ]
 
 
-def few_sets():
+def few_sets(names):
     rng = np.random.default_rng(0)
-    p, labels = rng.random(150), rng.integers(3, size=150)
+    p, labels = rng.random(150), rng.choice(names, 150)
     return partial(fasthc.statistic, p, groups=labels), lambda: [
         plain_statistic(p[labels == label]) for label in np.unique(labels)
     ]
@@ -74,7 +74,8 @@ CASES = [
     ),
     Case("the same, labels as text", f"`groupby` and {LOOP}", None, partial(shuffled, True)),
     Case("`statistic`, 20,000 overlapping sets of 20,000 genes", LOOP, 5, overlapping),
-    Case("`statistic`, 3 sets of 50", LOOP, None, few_sets),
+    Case("`statistic`, 3 sets of 50", LOOP, None, partial(few_sets, [0, 1, 2])),
+    Case("the same, labelled by text", LOOP, None, partial(few_sets, ["a", "b", "c"])),
     *(
         Case(f"`objective`, {size} {kind}", "sorting, and the formula", None, partial(curve, n, kind))
         for size, n in {"100": 100, "10⁴": 10**4, "10⁶": 10**6}.items()

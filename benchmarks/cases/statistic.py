@@ -53,9 +53,17 @@ def presorted(n, alpha0=0.5):
     return over([*map(np.sort, samples(n))], ours, lambda p: sorted_statistic(p[: int(alpha0 * n)], n))
 
 
-def rows(count, n, axis=-1, dtype=np.float64):
-    p = np.random.default_rng(0).random((count, n) if axis else (n, count), dtype)
-    return partial(fasthc.statistic, p, axis=axis), partial(tuned_statistic, p if axis else p.T)
+def first_ranks(n=10**6, count=10**4):
+    head = np.sort(samples(n)[0])[:count]
+    ours = partial(fasthc.statistic, head, presorted=True, alpha0=count / n, n_tests=n)
+    return ours, partial(sorted_statistic, head, n)
+
+
+def rows(count, n, axis=-1, dtype=np.float64, kind="p"):
+    x = np.random.default_rng(0).random((count, n) if axis else (n, count), dtype)
+    x = x if kind == "p" else special.ndtri(x)
+    ours = partial(fasthc.statistic, x, axis=axis, kind=kind)
+    return ours, partial(tuned_statistic, x if axis else x.T, kind)
 
 
 def against(function, n, **options):
@@ -88,11 +96,13 @@ CASES = [
         for n in (10**4, 10**6, 10**7)
     ),
     row("{} presorted, α0 = 0.01", 10**6, "`sorted_statistic`", None, partial(presorted, 10**6, 0.01)),
+    Case("the same, from the first 10⁴ with `n_tests`", "`sorted_statistic`", None, first_ranks),
     Case("10⁴ rows of 100", TUNED, 2, partial(rows, 10**4, 100)),
     Case("10⁴ columns of 100", TUNED, None, partial(rows, 10**4, 100, 0)),
     Case("5 rows of 100", TUNED, None, partial(rows, 5, 100)),
     Case("30 rows of 100", TUNED, None, partial(rows, 30, 100)),
     Case("10⁵ rows of 10", TUNED, None, partial(rows, 10**5, 10)),
+    Case("10⁵ rows of 10 z-scores", TUNED, None, partial(rows, 10**5, 10, kind="z")),
     Case("400 rows of 500, float32", TUNED, None, partial(rows, 400, 500, dtype=np.float32)),
     Case("10³ rows of 10³", TUNED, None, partial(rows, 10**3, 10**3)),
     *(

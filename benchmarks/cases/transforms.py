@@ -51,8 +51,8 @@ def equal_blocks(size, n=N):
     return partial(fasthc.block_chi2, z, size), lambda: np.add.reduceat(z * z, edges)
 
 
-def labelled_blocks():
-    z, labels = normal(), np.random.default_rng(1).integers(0, N // 25, N)
+def labelled_blocks(n=N):
+    z, labels = normal(n), np.random.default_rng(1).integers(0, n // 25, n)
     return partial(fasthc.block_chi2, z, labels), lambda: np.bincount(labels, z * z)
 
 
@@ -69,6 +69,16 @@ def tukey(kind, n=N, dtype=np.float64):
         return (count - 0.05 * n) / np.sqrt(0.05 * 0.95 * n), special.bdtrc(count - 1, n, 0.05)
 
     return partial(fasthc.tukey, x, kind=kind), plain
+
+
+def tukey_columns(n=2000):
+    p = two_tails(normal()).reshape(n, -1)
+
+    def plain():
+        count = (p <= 0.05).sum(axis=0)
+        return (count - 0.05 * n) / np.sqrt(0.05 * 0.95 * n), special.bdtrc(count - 1, n, 0.05)
+
+    return partial(fasthc.tukey, p, axis=0), plain
 
 
 log_tails = partial(z_tails, N, special.log_ndtr, alternative="less", log=True)
@@ -94,9 +104,11 @@ CASES = [
     ),
     Case("`block_chi2`, 100 in blocks of 5", "`np.add.reduceat`", None, partial(equal_blocks, 5, 100)),
     Case("`block_chi2`, 10⁶ with scattered labels", "`np.bincount`", None, labelled_blocks),
+    Case("the same with 100", "`np.bincount`", None, partial(labelled_blocks, 100)),
     Case("`block_chi2`, 20 × 500, `axis=0`", "`reshape` and `sum`", None, partial(columns, 10**4)),
     Case("`tukey`, 100 p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p", 100)),
     Case("`tukey`, 10⁶ p", "`np.count_nonzero`, unchecked", None, partial(tukey, "p")),
     Case("the same, float32", "`np.count_nonzero`, unchecked", None, partial(tukey, "p", N, np.float32)),
+    Case("`tukey`, 2,000 × 500, `axis=0`", "a sum of comparisons, unchecked", None, tukey_columns),
     Case("`tukey`, 10⁶ z", "`ndtr` and `np.count_nonzero`", None, partial(tukey, "z")),
 ]
