@@ -6,19 +6,20 @@ It has no corner inside a tie, so tied values get one estimate.
 
 from numpy import uint64
 
-from .compiler import OutFloats, OutInts, inline, kernel
+from .compiler import Floats, OutFloats, OutInts, inline, kernel
 
 STRIDE = 32  # Ranks between the points of a first, coarse hull.
+BATCH = 256  # Searches that advance together, so that none waits for its own last load.
 
 
 @inline
-def height(p: OutFloats, rank: int) -> float:
+def height(p: Floats, rank: int) -> float:
     """Return p(rank), which is 0 at rank 0."""
     return p[uint64(rank - 1)] if rank > 0 else 0.0
 
 
 @inline
-def add_corner(p: OutFloats, corners: OutInts, last: int, rank: int) -> int:
+def add_corner(p: Floats, corners: OutInts, last: int, rank: int) -> int:
     """Extend the hull that ends at ``corners[last]`` to a higher rank. Return its new `last`."""
     while last > 0:
         before, corner = corners[last - 1], corners[last]
@@ -31,10 +32,13 @@ def add_corner(p: OutFloats, corners: OutInts, last: int, rank: int) -> int:
 
 
 @kernel
-def to_local_fdr(p: OutFloats, nulls: float, scratch: OutInts) -> None:
-    """Replace the sorted `p` by min(1, π0/f), where `nulls` is π0·n. `scratch` has 2n + 2 places."""
+def fit_steps(p: Floats, nulls: float, scratch: OutInts, rates: OutFloats) -> int:
+    """Write the steps of min(1, π0/f) for the sorted `p`, where `nulls` is π0·n. Return their number.
+
+    `scratch` has 2n + 2 places. It is left with 0, and then the last rank of each step.
+    """
     n = len(p)
-    coarse, corners = scratch[: n + 1], scratch[n + 1 :]
+    corners, coarse = scratch[: n + 1], scratch[n + 1 :]
     coarse[0] = corners[0] = 0
     sides = last = 0
     for start in range(0, n, STRIDE):
@@ -47,8 +51,28 @@ def to_local_fdr(p: OutFloats, nulls: float, scratch: OutInts) -> None:
             if height(p, rank) - base <= slope * (rank - start) or rank == stop:
                 last = add_corner(p, corners, last, rank)
     rate = 1.0
-    for side in range(last, 0, -1):  # Downwards, so that no height is overwritten before it is read.
+    for side in range(last, 0, -1):  # Rounding must not let the rates fall.
         start, stop = corners[side - 1], corners[side]
         rate = min(rate, nulls * (height(p, stop) - height(p, start)) / (stop - start))
-        for i in range(start, stop):
-            p[uint64(i)] = rate
+        rates[side - 1] = rate
+    return last
+
+
+@kernel
+def look_up_steps(ends: Floats, rates: Floats, places: OutInts, p: OutFloats) -> None:
+    """Replace each of `p` by the rate of the first step that `ends` at or above it.
+
+    `places` is scratch for a BATCH.
+    """
+    for start in range(0, len(p), BATCH):
+        batch, span = p[start : start + BATCH], len(ends)
+        for i in range(len(batch)):
+            places[i] = 0
+        while span > 1:
+            half = span >> 1
+            middles = ends[half - 1 :]
+            for i in range(len(batch)):
+                places[i] += half * int(middles[uint64(places[i])] < batch[i])
+            span -= half
+        for i in range(len(batch)):
+            batch[i] = rates[uint64(places[i])]

@@ -15,15 +15,21 @@ def normal_sf(z: float) -> float:
     return 0.5 * erfc(z * SQRT_HALF)
 
 
+@inline
+def rough_normal_isf(t: float) -> float:
+    """Return the z ≥ 0 whose upper tail is exp(−t²/2), within 0.0005 (Abramowitz, Stegun 26.2.23)."""
+    return t - (2.515517 + t * (0.802853 + t * 0.010328)) / (
+        1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308))
+    )
+
+
 def normal_isf(p: float) -> float:
     """Return the z whose upper tail is `p`."""
     log_tail = unpack_log_p(p) if p <= 0.5 else unpack_log_complement(p)
     if log_tail == -inf:
         return inf if p <= 0.5 else -inf
-    t = sqrt(-2.0 * log_tail)  # Abramowitz and Stegun's 26.2.23 starts within 0.0005.
-    z = t - (2.515517 + t * (0.802853 + t * 0.010328)) / (
-        1.0 + t * (1.432788 + t * (0.189269 + t * 0.001308))
-    )
+    t = sqrt(-2.0 * log_tail)
+    z = rough_normal_isf(t)
     if t < 6.0:  # One step of the inverse's Taylor series.
         d = (normal_sf(z) - exp(log_tail)) * exp(0.5 * z * z + HALF_LOG_2PI)
         z += d * (1.0 + d * (z / 2 + d * ((1.0 + 2.0 * z * z) / 6 + d * z * (7.0 + 6.0 * z * z) / 24)))

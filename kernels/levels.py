@@ -1,12 +1,16 @@
 """Compare scores with a level of significance, without transforming them."""
 
+from math import nan
+
 from numpy import float32, float64, uint32, uint64
 
 from .compiler import Vector, bits_to_float, float_to_bits, inline, kernel
 from .packed import unpack_p
+from .search import ordered
 from .tails import P, Scale, key_limits, key_of, tail
 
 SLACK = 1.0 + 1e-14  # So that −log10 p = 2 is significant at 0.01, however the transform rounds.
+RUN = 2048  # Scores that stay in the first-level cache for a second look.
 
 
 @inline
@@ -67,3 +71,25 @@ def count_keys(
 def count_all_keys(x: Vector, limit: float, scale: Scale, single: bool) -> tuple[int, int]:
     """Return `count_keys` of a vector."""
     return count_keys(x, 0, 1, len(x), scale, limit, single)
+
+
+@kernel
+def greatest_key(x: Vector, scale: Scale, single: bool) -> float:
+    """Return the greatest key; NaN if there is none, or if any is not valid.
+
+    The pass that checks a run also tells whether it holds a new greatest key, which few runs do.
+    """
+    if len(x) == 0:
+        return nan
+    first, last = key_of(scale, float64(x[0])), key_of(scale, float64(x[len(x) - 1]))
+    greatest = first if first > last else last  # With the keys in order, no run holds a greater one.
+    for start in range(0, len(x), RUN):
+        run = x[start : start + RUN]
+        below, valid = count_keys(run, 0, 1, len(run), scale, greatest, single)
+        if valid < len(run):
+            return nan
+        top = ordered(float_to_bits(greatest))
+        for i in range(len(run) if below < len(run) else 0):
+            top = max(top, ordered(float_to_bits(key_of(scale, float64(run[i])))))
+        greatest = bits_to_float(ordered(top))
+    return greatest

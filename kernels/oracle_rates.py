@@ -1,15 +1,15 @@
 """The chance that a score is null, given its value and its mixture."""
 
-from math import copysign, log, log1p
+from math import copysign, log, log1p, sqrt
 
 from numpy import float64
 
-from .compiler import OutFloats, Vector, inline, kernel
-from .elementary import decay, split_decay
-from .inverse_tails import chi2_isf
+from .compiler import Floats, OutFloats, Vector, inline, kernel
+from .elementary import LOG_2, decay, logarithm, mills, split_decay
+from .inverse_tails import chi2_isf, rough_normal_isf
 from .mixtures import CHI_SQUARE, FOLDED_NORMAL, Mixture, chi2_log_ratio, normal_log_ratio
 from .pvalues import CHUNK
-from .tails import CHI2, Scale, key_of, tail
+from .tails import CHI2, SQRT_2_OVER_PI, TINY, Scale, key_of, tail
 
 FAR = 1e12  # Infinite scores are brought in to here, beyond every model's signals.
 LEAST = -600.0  # Of the log odds, for `decay`.
@@ -39,6 +39,31 @@ def at_least(x: float, low: float) -> float:
 def brought_in(score: float) -> float:
     """Return the nearest score from −FAR to FAR."""
     return copysign(FAR, score) if abs(score) > FAR else score
+
+
+@inline
+def log_complement(log_p: float) -> float:
+    """Return log(1 − p) within 10⁻¹², without a branch."""
+    rest = -log_p * (1.0 + log_p * (0.5 + log_p / 6.0)) if log_p > -2e-4 else 1.0 - decay(-log_p)
+    return logarithm(at_least(rest, TINY)) if rest > 0.0 else -FAR * FAR
+
+
+@kernel
+def fill_normal_scores(log_p: Floats, folded: bool, out: OutFloats) -> None:
+    """Write the z-scores of p-values, as `normal_isf` would, in loops that vectorise."""
+    edge, shift = 1.0 if folded else -LOG_2, -LOG_2 if folded else 0.0
+    for i in range(len(out)):  # The logarithm of the smaller tail.
+        out[i] = at_least(log_p[i] + shift, -FAR * FAR)
+    for i in range(0 if folded else len(out)):
+        other = log_complement(out[i])
+        out[i] = other if log_p[i] > edge else out[i]
+    for i in range(len(out)):  # One step of the Taylor series of z in that logarithm.
+        z = rough_normal_isf(sqrt(-2.0 * out[i]))
+        ratio = mills(z)
+        slope = SQRT_2_OVER_PI / ratio
+        d, bend = (logarithm(0.5 * ratio) - 0.5 * z * z - out[i]) * ratio / SQRT_2_OVER_PI, slope - z
+        z += d * (1.0 - d * (0.5 * bend - d * (bend * (bend - z) + 1.0) / 6.0))
+        out[i] = -z if log_p[i] > edge else z
 
 
 @inline

@@ -4,30 +4,40 @@ Each tag is a key's leading bits followed by its index. Sorted tags are in the k
 among keys so close that their leading bits agree.
 """
 
-from numpy import uint64
+from numpy import float64, uint64
 
-from .compiler import Floats, OutFloats, OutInts, float_to_bits, kernel
+from .compiler import Floats, OutFloats, OutInts, Vector, float_to_bits, kernel
 from .search import ordered
+from .tails import P, Scale, key_of
 
 MOVES = 8  # For each key. Beyond that a sort of the keys themselves is quicker.
 
 
 @kernel
-def fill_tags(keys: Floats, mask: int, tags: OutInts) -> bool:
-    """Write each key's tag, with its index in the bits of `mask`. Tell whether they need sorting.
+def direction(x: Vector, scale: Scale) -> int:
+    """Return 1 if the keys never fall, or else −1 if they never rise, or else 0. NaN does both."""
+    rising = falling = start = 0
+    while start + 1 < len(x) and max(rising, falling) == start:
+        later = x[start + 1 : 2 * start + 17]  # Ever longer runs: disorder mostly shows in the first.
+        earlier = x[start:]
+        for i in range(len(later)):
+            key, following = key_of(scale, float64(earlier[i])), key_of(scale, float64(later[i]))
+            rising += key <= following
+            falling += key >= following
+        start += len(later)
+    return 1 if rising == start else -1 if falling == start else 0
 
-    They do not if the keys only rise, or only fall.
-    """
-    rises, falls, later = 0, 0, keys[1:]
-    for i in range(len(later)):
-        rises += later[i] > keys[i]
-        falls += later[i] < keys[i]
+
+@kernel
+def fill_tags(keys: Floats, mask: int, tags: OutInts) -> bool:
+    """Write each key's tag, with its index in the bits of `mask`. Tell whether they need sorting."""
+    way = direction(keys, Scale(P, 1.0, False, 0.0))
     for i in range(len(keys)):
-        if rises and falls:
+        if way == 0:
             tags[i] = (ordered(float_to_bits(keys[i] + 0.0)) & ~mask) | i
         else:
-            tags[i] = len(keys) - 1 - i if falls else i
-    return rises > 0 and falls > 0
+            tags[i] = i if way > 0 else len(keys) - 1 - i
+    return way == 0
 
 
 @kernel

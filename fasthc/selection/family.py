@@ -12,9 +12,24 @@ from ..detection.transforms import NO_DF, like_input, shaped_like
 from ..kernels.compiler import unchecked
 from ..kernels.levels import count_all_keys
 from ..kernels.pvalues import fill_pvalues
+from ..kernels.ranking import direction
 from ..kernels.tails import P, Scale
 
 STOREY_CUT = 0.5
+FEW = 256  # Scores that are sorted sooner than asked whether they need it.
+KEYS = Scale(P, 1.0, False, 0.0)
+
+
+def direction_of(scores: Scores, scale: Scale) -> int:
+    """Return 1 if many contiguous scores go from the most significant to the least, −1 if back, or 0."""
+    return unchecked(direction, FLOATING[scores.dtype])(scores, scale) if len(scores) > FEW else 0
+
+
+def sort_keys(keys: Scores) -> Scores:
+    """Return contiguous `keys` sorted, perhaps in place. NumPy takes as long if they are in order."""
+    if not (way := direction_of(keys, KEYS)):
+        keys.sort()
+    return keys if way >= 0 else keys[::-1].copy()
 
 
 class Family:
@@ -51,8 +66,7 @@ class Family:
 
     def in_order(self) -> tuple[Scores, NDArray[np.float64]]:
         """Return the sorted keys and their p-values."""
-        keys = keys_of(self.scores, self.scale, self.scores.dtype)
-        keys.sort()
+        keys = sort_keys(keys_of(self.scores, self.scale, self.scores.dtype))
         return keys, self.pvalues(keys if self.scale.sign > 0 else -keys)
 
     def storey_nulls(self, added: int = 1) -> float:

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_level, check_number
 from ..detection.maxima import check_n_tests
 from ..detection.plans import checked_scale, remembered
+from ..detection.scores import Scores
 from ..kernels.compiler import unchecked
-from ..kernels.grenander import to_local_fdr
+from ..kernels.grenander import BATCH, fit_steps, look_up_steps
 from ..kernels.ranking import fill_tags, resolve_tags
 from ..kernels.selection import fill_qvalues, least_signal_share
 from ..kernels.tails import Scale
-from .family import Family
+from .family import Family, sort_keys
 from .oracle import oracle_local_fdr
 
 
@@ -31,10 +32,11 @@ def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.i
     return keys[order], order
 
 
-def estimated_local_fdr(family: Family, p: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Replace a family's sorted p-values by their local fdr, and return them."""
-    to_local_fdr(p, family.storey_nulls(), np.empty(2 * len(p) + 2, np.int64))
-    return p
+def local_fdr_steps(family: Family, p: Scores) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
+    """Return the rising local fdr on each step of the sorted `p`, and the ranks that bound the steps."""
+    rates, bounds = np.empty(len(p)), np.empty(2 * len(p) + 2, np.int64)
+    steps = unchecked(fit_steps, "float64")(p, family.storey_nulls(), bounds, rates)
+    return rates[:steps], bounds[: steps + 1]
 
 
 def qvalues(
@@ -121,10 +123,11 @@ def local_fdr(
     family = Family(x, checked_scale(kind, alternative, df, nan_policy), nan_policy)
     if model is not None:
         return family.result(oracle_local_fdr(family, model))
-    rates = family.pvalues()
-    p, order = ranked(rates)
-    rates[order] = estimated_local_fdr(family, p)
-    return family.result(rates)
+    p = family.pvalues()
+    ordered = sort_keys(p.copy())
+    rates, bounds = local_fdr_steps(family, ordered)
+    unchecked(look_up_steps, "float64")(ordered[bounds[1:] - 1], rates, np.empty(BATCH, np.int64), p)
+    return family.result(p)
 
 
 def signal_fraction(

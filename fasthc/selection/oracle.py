@@ -1,6 +1,5 @@
 """Local false discovery rates under a known model."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from ..detection.plans import remembered
 from ..detection.scores import FLOATING
 from ..kernels.compiler import unchecked
 from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture
-from ..kernels.oracle_rates import fill_oracle_rates
+from ..kernels.oracle_rates import fill_normal_scores, fill_oracle_rates
 from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, Z
 from .family import Family
 
@@ -20,7 +19,9 @@ def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
     mixture = _check_model(model, family.scale)
     scores, rates = family.scores, np.empty(len(family.scores))
     if mixture.family != CHI_SQUARE and family.scale.kind != Z:
-        scores = _normal_scores(family, 0.5 if mixture.family == FOLDED_NORMAL else 1.0)
+        log_p, scores = family.pvalues(log=True), rates
+        unchecked(fill_normal_scores, "float64")(log_p, mixture.family == FOLDED_NORMAL, scores)
+        rates = log_p  # Its room is free again.
     unchecked(fill_oracle_rates, FLOATING[scores.dtype])(scores, family.scale, mixture, rates)
     return rates
 
@@ -43,14 +44,3 @@ def _check_model(model: Any, scale: Scale) -> Mixture:
     if scale.kind == Z and isinstance(model, NormalMixture):  # The sign is evidence, whatever the sides.
         return mixture._replace(family=UPPER_NORMAL, shift=model.mu)
     return mixture
-
-
-def _normal_scores(family: Family, share: float) -> NDArray[np.float64]:
-    """Return the z-scores whose upper tails are this `share` of the p-values."""
-    import scipy.special
-
-    if family.scale.kind == P:
-        tails, inverse = np.multiply(family.scores, share, dtype=np.float64), scipy.special.ndtri
-    else:
-        tails, inverse = math.log(share) + family.pvalues(log=True), scipy.special.ndtri_exp
-    return np.negative(inverse(tails, tails), tails)

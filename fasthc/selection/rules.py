@@ -14,10 +14,11 @@ from ..detection.quick import quick_maximum
 from ..detection.scores import FLOATING, Scores, as_scores
 from ..detection.transforms import shaped_like
 from ..kernels.compiler import unchecked
+from ..kernels.levels import greatest_key
 from ..kernels.selection import keys_up_to, mark, step_up, sun_cai_cut
 from ..kernels.tails import Scale
-from .family import Family
-from .fdr import estimated_local_fdr
+from .family import Family, direction_of, sort_keys
+from .fdr import local_fdr_steps
 from .oracle import oracle_local_fdr
 
 DEFAULT_ALPHA0 = 0.1
@@ -116,15 +117,14 @@ def select(
     if checked.alpha0 is not None:
         scores = as_scores(x)
         flat = scores.ravel("A")
-        cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy, flat)
+        presorted = direction_of(flat, scale) > 0
+        cut = method_cut(x, checked, kind, alternative, df, n_tests, nan_policy, flat, presorted)
         mask, count = _up_to(flat, scale, cut)
         return Selection(shaped_like(scores, mask), cut * scale.sign, count)
-    family = Family(x, scale, nan_policy)
     if checked.level is None:
-        mask, count = np.empty(len(family.scores), bool), len(family.scores)
-        mask.fill(True)
-        cut = _last_key(family.scores, scale)
-    elif model is not None:  # Its rates need not follow the p-values' order, so no cut gives this mask.
+        return _select_all(x, scale, nan_policy)
+    family = Family(x, scale, nan_policy)
+    if model is not None:  # Its rates need not follow the p-values' order, so no cut gives this mask.
         rates = oracle_local_fdr(family, model)
         mask = rates <= (checked.level if rule == "lfdr" else sun_cai_cut(np.sort(rates), checked.level))
         chosen = family.scores.compress(mask)
@@ -139,6 +139,17 @@ def select(
     return Selection(family.placed(mask, False), cut * scale.sign, count)
 
 
+def _select_all(x: Any, scale: Scale, nan_policy: str) -> Selection:
+    scores = as_scores(x)
+    if math.isnan(cut := _last_key(scores.ravel("A"), scale)):
+        family = Family(x, scale, nan_policy)
+        count, cut = len(family.scores), _last_key(family.scores, scale)
+        return Selection(family.placed(np.ones(count, bool), False), cut * scale.sign, count)
+    mask = np.empty(scores.size, bool)
+    mask.fill(True)
+    return Selection(shaped_like(scores, mask), cut * scale.sign, scores.size)
+
+
 def method_cut(
     x: Any,
     rule: Rule,
@@ -148,10 +159,11 @@ def method_cut(
     n_tests: Any,
     nan_policy: str,
     flat: Scores | None = None,
+    presorted: bool = False,
 ) -> float:
     """Return the key at which a method's objective is largest. `flat` is `x` as a vector of scores."""
     options = rule.name, rule.alpha0, kind, alternative, df, nan_policy
-    found = quick_maximum(x if flat is None else flat, False, *options, check_n_tests(n_tests, 0))
+    found = quick_maximum(x if flat is None else flat, presorted, *options, check_n_tests(n_tests, 0))
     if found is not None:
         return found[2]
     checked = checked_options(*options)
@@ -166,11 +178,8 @@ def _up_to(flat: Scores, scale: Scale, cut: float) -> tuple[NDArray[np.bool_], i
 
 
 def _last_key(flat: Scores, scale: Scale) -> float:
-    """Return the greatest key, or NaN if there is none."""
-    if not len(flat):
-        return math.nan
-    values = np.abs(flat) if scale.two_sided else flat
-    return scale.sign * values.item(values.argmax() if scale.sign > 0 else values.argmin())
+    """Return the greatest key; NaN if there is none, or if a score is missing or invalid."""
+    return unchecked(greatest_key, FLOATING[flat.dtype])(flat, scale, flat.itemsize == 4)
 
 
 def _bh_cut(family: Family, level: float, n_tests: Any) -> float:
@@ -178,15 +187,16 @@ def _bh_cut(family: Family, level: float, n_tests: Any) -> float:
     scores, scale = family.scores, family.scale
     n = check_n_tests(n_tests, len(scores)) or len(scores)
     keys, copy = np.empty(len(scores)), unchecked(keys_up_to, FLOATING[scores.dtype])
-    keys = keys[: copy(scores, scale, critical_key(scale, level), keys)]
-    keys.sort()
-    count = unchecked(step_up, "float64")(keys, scale, float(n), level)
-    return keys.item(count - 1) if count else math.nan
+    ordered = sort_keys(keys[: copy(scores, scale, critical_key(scale, level), keys)])
+    count = unchecked(step_up, "float64")(ordered, scale, float(n), level)
+    return ordered.item(count - 1) if count else math.nan
 
 
 def _estimated_cut(family: Family, rule: str, level: float) -> float:
     """Return the last key that passes by its estimated local fdr, or NaN."""
     keys, p = family.in_order()
-    rates = estimated_local_fdr(family, p)
-    count = rates.searchsorted(level if rule == "lfdr" else sun_cai_cut(rates, level), "right")
+    rates, bounds = local_fdr_steps(family, p)
+    if rule == "sun_cai":
+        level = sun_cai_cut(rates.repeat(bounds[1:] - bounds[:-1]), level)
+    count = bounds.item(rates.searchsorted(level, "right"))
     return keys.item(count - 1) if count else math.nan

@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import optimize, special, stats
 
 import fasthc
+from fasthc.kernels.oracle_rates import fill_normal_scores
+from fasthc.selection.family import KEYS, direction_of
 from fasthc.selection.fdr import ranked
 
 
@@ -88,6 +90,35 @@ def test_ordered_input_with_ties(function):
     p = np.random.default_rng(0).random(500).round(2) ** 3
     for order in (p.argsort(), p.argsort()[::-1]):
         assert_array_equal(function(p[order]), function(p)[order])
+
+
+def test_direction_sees_one_step_out_of_order_anywhere():
+    rising = np.arange(300.0)
+    assert [direction_of(x, KEYS) for x in (rising, -rising, 0 * rising)] == [1, -1, 1]
+    for place in range(299):
+        x = rising.copy()
+        x[[place, place + 1]] = x[[place + 1, place]]
+        assert direction_of(x, KEYS) == direction_of(-x, KEYS) == 0
+
+
+def test_local_fdr_with_a_step_for_each_pvalue():
+    p = np.linspace(0, 1, 1001)[1:] ** 3
+    expected = np.minimum(2 * (1 + np.sum(p > 0.5)) * np.diff(p, prepend=0), 1)
+    order = np.random.default_rng(0).permutation(1000)
+    assert_allclose(fasthc.local_fdr(p[order]), expected[order], rtol=1e-12)
+
+
+@pytest.mark.parametrize("folded", [False, True])
+def test_normal_scores_of_pvalues(folded):
+    log_p = -np.r_[np.geomspace(1e-290, 1e20, 3000), np.linspace(1e-5, 5, 3000)]
+    z = np.empty(len(log_p))
+    fill_normal_scores(log_p, folded, z)
+    assert_allclose(z, -special.ndtri_exp(log_p - folded * np.log(2)), rtol=2e-12, atol=1e-13)
+
+
+def test_the_oracle_at_pvalues_of_0_and_1():
+    model = fasthc.NormalMixture(9, 0.1, 2.0, alternative="greater")
+    assert_allclose(fasthc.local_fdr([0.0, 1.0], model=model), [0, 1], atol=1e-300)
 
 
 def test_storey_does_not_count_one_half_on_any_scale():

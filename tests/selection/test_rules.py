@@ -164,6 +164,43 @@ def test_a_wrong_model_is_refused_even_if_nan_propagates():
         fasthc.select([0.1, np.nan], "lfdr", model="normal", nan_policy="propagate")
 
 
+@pytest.mark.parametrize("rule", ["hc2008", "hc_plus", "bh", "lfdr", "sun_cai", "all"])
+@pytest.mark.parametrize("kind", ["p", "z"])
+@pytest.mark.parametrize("swap", [None, 0, 15, 16, 48, 2998])
+def test_scores_in_order_or_nearly_so(rule, kind, swap):
+    rng = np.random.default_rng(0)
+    z = rng.standard_normal(3000) + 4 * (rng.random(3000) < 0.3)
+    x, order = z if kind == "z" else fasthc.pvalues(z, kind="z"), np.abs(z).argsort()
+    expected = fasthc.select(x, rule, kind=kind)
+    for places in (order.copy(), order[::-1].copy()):
+        if swap is not None:
+            places[[swap, swap + 1]] = places[[swap + 1, swap]]
+        found = fasthc.select(x[places], rule, kind=kind)
+        assert (found.threshold, found.count) == (expected.threshold, expected.count)
+        assert_array_equal(found.mask, expected.mask[places])
+
+
+@pytest.mark.parametrize("rule", ["hc2008", "lfdr", "all"])
+def test_equal_scores_are_taken_together_and_ordered_ones_are_checked(rule):
+    assert fasthc.select(np.full(1000, 1e-4), rule).count == 1000
+    with pytest.raises(ValueError, match=r"x\[999\] = 1.001 is not a p-value"):
+        fasthc.select(np.linspace(0, 1.001, 1000), rule)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("place", [0, 1, 2047, 2048, 4500, 4999])
+def test_all_finds_the_least_significant_score_or_a_bad_one_anywhere(dtype, place):
+    p = np.random.default_rng(0).uniform(0.1, 0.7, 5000).astype(dtype)
+    p[place] = 0.75
+    assert fasthc.select(p, "all").threshold == 0.75
+    assert fasthc.select(p - 1, "all", kind="z").threshold == 0.25
+    assert fasthc.select(-p, "all", kind="z", alternative="greater").threshold == -0.75
+    for bad in (np.nan, -0.5, 1.5):
+        p[place] = bad
+        with pytest.raises(ValueError, match=rf"x\[{place}\] = {bad}"):
+            fasthc.select(p, "all")
+
+
 def test_the_oracle_uses_the_sign():
     model = fasthc.NormalMixture(4, 0.2, 3.0)
     chosen = fasthc.select([-5.0, 4.0, 0.1, 3.5], "sun_cai", kind="z", model=model)
