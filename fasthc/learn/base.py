@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any, NamedTuple, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,12 @@ from ..selection.rules import DEFAULT_ALPHA0, Rule, check_rule
 from ..selection.two_class import bad_cell
 
 Samples = list[NDArray[np.int64]]  # The rows of each class.
+
+_product = np.errstate(invalid="ignore")(np.matmul)  # Infinity times 0 is reported by its cell.
+
+# An estimator's names, and an index that was found equal to them. It is kept apart from the estimator,
+# which predicting may not change, and whose pickle should not need pandas' storage for text.
+_matched: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
 
 
 class Discriminant(NamedTuple):
@@ -85,13 +92,30 @@ def _are_classes(y: NDArray[Any]) -> bool:
     return y.dtype.kind in "biuU" or pd.api.types.infer_dtype(y, skipna=False) == "string"
 
 
+def _are_numbered(frame: Any) -> bool:
+    """Tell whether the columns have distinct integers, which scikit-learn does not take for names."""
+    return bool(frame.columns.dtype.kind == "i" and frame.columns.is_unique)
+
+
 def _record_names(estimator: Any, X: Any) -> None:
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X, pd.DataFrame) or _are_numbered(X):
         vars(estimator).pop("feature_names_in_", None)
     elif X.columns.inferred_type == "string" and X.columns.is_unique:
         estimator.feature_names_in_ = X.columns.to_numpy(object, copy=True)
     else:
         validate_data(estimator, X, "no_validation", skip_check_array=True)
+
+
+def _has_names(estimator: Any, names: NDArray[Any], columns: Any) -> bool:
+    """Tell whether `columns` are the `names`. Comparing two indexes spares making a string of each."""
+    known_names, known = _matched.get(estimator, (None, None))
+    if known_names is names and (
+        columns.is_(known) or (columns.dtype != object and columns.equals(known))
+    ):
+        return True
+    if same := columns.tolist() == names.tolist():
+        _matched[estimator] = names, columns
+    return bool(same)
 
 
 def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
@@ -103,10 +127,15 @@ def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
         return None
     names = getattr(estimator, "feature_names_in_", None)
     if names is not None and data is not X:
-        return data if X.columns.tolist() == names.tolist() else None
-    if names is not None or data is not X:
+        return data if _has_names(estimator, names, X.columns) else None
+    if names is not None or (data is not X and not _are_numbered(X)):
         validate_data(estimator, X, reset=False, skip_check_array=True)  # It may warn.
     return data
+
+
+def converted_samples(estimator: Any, X: Any) -> NDArray[Any]:
+    """Have scikit-learn check and convert what `plain_samples` leaves, all but its values."""
+    return _as_numbers(validate_data(estimator, X, reset=False, ensure_all_finite=False))
 
 
 def check_finite(X: NDArray[Any], witness: NDArray[Any]) -> None:
@@ -209,12 +238,11 @@ class PairwiseClassifier(PairwiseMixin, ClassifierMixin, BaseEstimator):  # type
 
     def _margins(self, X: ArrayLike) -> NDArray[np.float64]:
         if (data := plain_samples(self, X)) is None:
-            data = _as_numbers(validate_data(self, X, reset=False, ensure_all_finite=False))
+            data = converted_samples(self, X)
         coef, selected = self.coef_, np.count_nonzero(self.support_)
         # One product with all of X checks it too. It costs least with one rule, and nothing to convert.
         if selected * (32 if len(coef) == 1 and data.itemsize == 8 else 4) > data.shape[1]:
-            with np.errstate(invalid="ignore"):  # Infinity times 0.
-                margins = witness = data.astype(np.float64, copy=False) @ coef.T
+            margins = witness = _product(data.astype(np.float64, copy=False), coef.T)
         else:
             features = self.support_.nonzero()[0]
             margins, witness = (

@@ -25,6 +25,7 @@ from .base import (
     check_estimator_rule,
     check_finite,
     class_pairs,
+    converted_samples,
     plain_samples,
     refuse_masked,
 )
@@ -95,6 +96,13 @@ def fit_pair(settings: Settings, found: Contrast) -> tuple[float, Discriminant]:
     if not count:  # With no evidence, the larger class is the best guess.
         intercept = math.log(n1 / n0)
     return threshold, Discriminant(features[:count], coef[:count], intercept)
+
+
+def _were_cast(frame: Any, data: NDArray[Any], features: NDArray[np.int64]) -> bool:
+    """Tell whether ``data = frame.to_numpy()`` changed the dtype of any of these columns."""
+    if not data.flags.writeable and data.shape[1] > 1:  # pandas protects only a view, of one dtype.
+        return False
+    return {*frame.dtypes.to_numpy()[features]} != {data.dtype}
 
 
 class ThresholdMixin(PairwiseMixin):
@@ -173,12 +181,10 @@ class HCSelector(ThresholdMixin, SelectorMixin, BaseEstimator):  # type: ignore[
         data, features = plain_samples(self, X), self.support_.nonzero()[0]
         if data is not None:
             check_finite(data, data)
+        elif isinstance(X, pd.DataFrame) and len(X):  # For pandas output scikit-learn does not search.
+            check_finite(values := converted_samples(self, X), values)
         # scikit-learn warns if there are none, and keeps each column's dtype in a DataFrame.
-        if (
-            data is None
-            or not len(features)
-            or (isinstance(X, pd.DataFrame) and {*X.dtypes.to_numpy()[features]} != {data.dtype})
-        ):
+        if data is None or not len(features) or (data is not X and _were_cast(X, data, features)):
             return super().transform(X)
         return data[:, features]
 

@@ -1,3 +1,5 @@
+import pickle
+
 import awkward
 import numpy as np
 import pandas as pd
@@ -106,6 +108,40 @@ def test_booleans_count_as_zeros_and_ones():
         HCClassifier().fit(present, Y).coef_, HCClassifier().fit(1.0 * present, Y).coef_
     )
     assert HCSelector().fit_transform(present, Y).dtype == bool
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize("dtypes", [float, "Float64", {3: np.float32}, {3: bool}], ids=str)
+def test_transform_refuses_nan_whatever_the_output(output, dtypes):
+    selector, spoiled = HCSelector().set_output(transform=output).fit(WIDE, Y), WIDE.copy()
+    spoiled[2, 200] = np.nan
+    with pytest.raises(ValueError, match=r"X\[2, 200\] is NaN"):
+        selector.transform(pd.DataFrame(spoiled).astype(dtypes))
+
+
+def test_pandas_output_of_no_samples():
+    selector = HCSelector().set_output(transform="pandas").fit(WIDE, Y)
+    assert selector.transform(pd.DataFrame(WIDE[:0])).shape == (0, selector.support_.sum())
+
+
+@pytest.mark.parametrize("dtype", [object, "string"])
+def test_names_are_checked_after_others_have_matched(dtype):
+    def named(names):
+        return pd.DataFrame(WIDE, columns=pd.Index(names, dtype=dtype))
+
+    names = [f"gene{i}" for i in range(WIDE.shape[1])]
+    frame, swapped = named(names), named([*names[:-2], names[-1], names[-2]])
+    model = HCClassifier().fit(frame, Y)
+    stored, expected = pickle.dumps(model), HCClassifier().fit(WIDE, Y).decision_function(WIDE)
+    for same in (frame, frame, named(names)):
+        np.testing.assert_allclose(model.decision_function(same), expected)
+        with pytest.raises(ValueError, match="same order"):
+            model.predict(swapped)
+    assert pickle.dumps(model) == stored
+    with pytest.raises(ValueError, match="same order"):
+        model.fit(swapped, Y).predict(frame)
+    with pytest.warns(UserWarning, match="fitted without feature names"):
+        model.fit(pd.DataFrame(WIDE), Y).predict(frame)
 
 
 def test_assume_finite_skips_the_search():
