@@ -89,6 +89,7 @@ def fit():
 CASES = [
     *(strength(size, BATCHED, 3) for size in (2, 10, 50)),
     *(strength(size, TUNED) for size in (2, 10, 50)),
+    strength(5, TUNED, shape=(20, 20)),
     strength(5, TUNED, shape=(40, 200)),
     strength(250, TUNED, shape=(1000, 3000)),
     strength(10, TUNED, shape=(500, 50_000)),

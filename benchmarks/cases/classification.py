@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, special, stats
 from sklearn import config_context
 from sklearn.feature_selection import SelectFdr
@@ -74,6 +75,30 @@ def oracle(n, call=fasthc.local_fdr, finish=lambda rates: rates):
     return ours, lambda: finish(0.95 / (0.95 + 0.05 * np.exp(3 * z - 4.5)))
 
 
+def oracle_from_p(n):
+    p, model = pvalues(n, 0.05), fasthc.NormalMixture(n, 0.05, 3.0)
+    ours = partial(fasthc.local_fdr, p, model=model)
+    return ours, lambda: 0.95 / (0.95 + 0.05 * np.exp(-4.5) * np.cosh(3 * special.ndtri(p / 2)))
+
+
+def on_altered(ours, theirs, alter):
+    def build():
+        p = alter(pvalues(10**6, 0.05))
+        return partial(ours, p), partial(theirs, p)
+
+    return build
+
+
+def thirds(p):
+    return np.ceil(3 * p) / 3
+
+
+def plain_hc_selection(p):
+    ordered = np.sort(p)[: len(p) // 10]
+    shares = np.arange(1, len(ordered) + 1) / len(p)
+    return p <= ordered[np.argmax((shares - ordered) / np.sqrt(shares * (1 - shares)))]
+
+
 def on_samples(ours, theirs, *shape):
     def build():
         X, y = labelled(*shape)
@@ -99,6 +124,18 @@ def predicting(against, *shape):
         CENTROID: partial(peer.predict, X),
     }
     return partial(model.predict, X), theirs[against]
+
+
+def predicting_frame(rows, features, dtype):
+    """Alternate between two frames whose equal names are stored apart, as those of two files are."""
+    X, y = labelled(100, features)
+    names = (pd.Index([f"gene{i}" for i in range(features)], dtype=dtype) for _ in range(3))
+    model = HCClassifier().fit(pd.DataFrame(X, columns=next(names)), y)
+    frames = [pd.DataFrame(X[:rows], columns=each) for each in names]
+    return (
+        lambda: [model.predict(frame) for frame in frames],
+        lambda: [frame.to_numpy() @ model.coef_[0] + model.intercept_ > 0 for frame in frames],
+    )
 
 
 def transforming(against, assume_finite=False):
@@ -129,6 +166,7 @@ every, by_lfdr = partial(fasthc.select, rule="all"), partial(fasthc.select, rule
 storey, FORMULA = partial(fasthc.signal_fraction, estimator="storey"), "the formula for σ = 1"
 PRODUCT, COLUMNS, FLOOR = "`X @ w`, unchecked", "`X[:, mask]`, unchecked", "the floor, `X.max()`"
 CENTROID, SELECT_FDR = "scikit-learn's `NearestCentroid`", "scikit-learn's `SelectFdr`"
+ISOTONIC = "`isotonic_regression`"
 SCIPY, PLAIN_FIT = "`scipy.stats.false_discovery_control`", "`plain_threshold_fit`"
 PLAIN_ERROR, VALIDATION = "`plain_classification_error`", "20 × 10-fold cross-validation, 102 × 6,033"
 
@@ -157,11 +195,36 @@ CASES = [
     Case("`qvalues`, 10⁶ in reversed order", "a stable `argsort`", None, reversed_qvalues),
     Case(
         "`local_fdr`, 10⁶",
-        "`isotonic_regression`",
+        ISOTONIC,
         None,
         on_pvalues(fasthc.local_fdr, plain_local_fdr, 10**6),
     ),
     Case("`local_fdr`, 10⁶ z under a model", FORMULA, None, partial(oracle, 10**6)),
+    Case("`local_fdr`, 10⁶ p under a model", FORMULA, None, partial(oracle_from_p, 10**6)),
+    Case(
+        "`local_fdr`, 10⁶ of three values",
+        ISOTONIC,
+        None,
+        on_altered(fasthc.local_fdr, plain_local_fdr, thirds),
+    ),
+    Case(
+        "`select` by `lfdr`, 10⁶ sorted",
+        ISOTONIC,
+        None,
+        on_altered(by_lfdr, lambda p: plain_local_fdr(p) <= 0.05, np.sort),
+    ),
+    *(
+        Case(
+            f"`select` by HC, 10⁶ {name}",
+            "sorting, unchecked",
+            None,
+            on_altered(fasthc.select, plain_hc_selection, alter),
+        )
+        for name, alter in (
+            ("equal", partial(np.full_like, fill_value=0.01)),
+            ("of three values", thirds),
+        )
+    ),
     Case("`local_fdr`, 100 z under a model", FORMULA, None, partial(oracle, 100)),
     Case(
         "`select` by `lfdr`, 10⁶ z under a model",
@@ -189,6 +252,16 @@ CASES = [
         Case(f"`HCClassifier.predict`, {n} × {p:,}", against, None, partial(predicting, against, n, p))
         for n, p in ((100, 6000), (40, 200))
         for against in (PRODUCT, CENTROID)
+    ),
+    *(
+        Case(
+            f"`HCClassifier.predict`, DataFrames of {n} × {p:,} with `{dtype}` names",
+            "`df.to_numpy() @ w`, unchecked",
+            None,
+            partial(predicting_frame, n, p, dtype),
+            calls=2,
+        )
+        for n, p, dtype in ((100, 6000, "string"), (1, 20_000, "string"), (1, 20_000, "object"))
     ),
     *(
         Case(

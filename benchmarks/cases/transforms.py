@@ -25,9 +25,9 @@ def two_tails(z):
     return 2 * special.ndtr(-np.abs(z))
 
 
-def chi2_tails(df, shrink=1.0):
-    df = np.random.default_rng(1).uniform(3, 30, N) if df is None else df
-    x = shrink * np.random.default_rng(0).chisquare(df, N)
+def chi2_tails(df, shrink=1.0, n=N):
+    df = np.random.default_rng(1).uniform(3, 30, n) if df is None else df
+    x = shrink * np.random.default_rng(0).chisquare(df, n)
     return partial(fasthc.pvalues, x, kind="chi2", df=df), partial(special.chdtrc, df, x)
 
 
@@ -93,6 +93,7 @@ CASES = [
     Case("`pvalues`, 10⁶ χ², a df each", "SciPy's `chdtrc`", None, partial(chi2_tails, None)),
     Case("`pvalues`, 10⁶ log p", "`np.exp`, unchecked", None, exponentials),
     Case("`pvalues`, 100 log p", "`np.exp`, unchecked", None, partial(exponentials, 100)),
+    Case("`pvalues`, 100 χ², a df each", "SciPy's `chdtrc`", None, partial(chi2_tails, None, n=100)),
     Case("`pvalues`, log p of 10⁶ p", "`np.log`, unchecked", None, logarithms),
     Case("`pvalues`, 10⁶ t, df 20", "SciPy's `stdtr`", None, partial(t_tails, each=False)),
     Case("`pvalues`, 10⁶ t, a df each", "SciPy's `stdtr`", None, partial(t_tails, each=True)),

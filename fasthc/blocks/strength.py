@@ -1,5 +1,6 @@
 """How well each block of features separates two classes."""
 
+import functools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,10 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_count
 from ..detection.groups import Groups, Indices, check_groups
 from ..detection.samples import check_two_classes
-from ..detection.scores import as_scores, element
+from ..detection.scores import FLOATING, as_scores, element
 from ..detection.scratch import empty_aligned
 from ..detection.transforms import pvalues
 from ..kernels import strength as kernels
+from ..kernels.compiler import unchecked
 from ..kernels.moments import GAP
 from ..selection.two_class import Moments, class_moments, contrast
 
@@ -52,22 +54,29 @@ def check_fits(what: str, size: int, n: int) -> None:
         )
 
 
+@functools.lru_cache(maxsize=4, typed=True)
+def _consecutive(blocks: Any, features: int, n: int) -> tuple[Indices, Indices, Indices, Indices]:
+    """Return the fields of `Groups` for blocks of one size. Calls share them."""
+    size = min(check_count("blocks", blocks), features)
+    check_fits(f"block 0, of {size} features,", size, n)
+    starts = np.arange(0, features, size)
+    return np.arange(len(starts)), starts, np.minimum(features - starts, size), np.arange(features)
+
+
 def check_blocks(blocks: Any, features: int, n: int) -> Groups:
     """Lay out blocks, given as a size, labels or a mapping, with their members one after another."""
     if isinstance(blocks, int | float | np.number):
-        size = min(check_count("blocks", blocks), features)
-        check_fits(f"block 0, of {size} features,", size, n)
-        starts = np.arange(0, features, size)
-        return Groups(
-            np.arange(len(starts)), starts, np.minimum(features - starts, size), np.arange(features)
-        )
+        labels, *layout = _consecutive(blocks, features, n)
+        return Groups(labels.copy(), *layout)
     sets = check_groups(blocks, features, "blocks")
     largest = int(sets.lengths.argmax())
-    label, size = sets.labels[largest : largest + 1].tolist()[0], int(sets.lengths[largest])
+    label, size = sets.labels.item(largest), sets.lengths.item(largest)
     check_fits(f"block {label!r}, of {size} features,", size, n)
     # Sets may lie in any order; their members follow that of the labels from here on.
     ends = sets.lengths.cumsum()
     starts = ends - sets.lengths
+    if sets.order is not None and starts.tobytes() == sets.starts.tobytes():
+        return sets
     places = np.arange(ends[-1]) + (sets.starts - starts).repeat(sets.lengths)
     return Groups(
         sets.labels, starts, sets.lengths, places if sets.order is None else sets.order[places]
@@ -92,7 +101,7 @@ def separate(
     flat, first, second = X.ravel("K"), rows[0] * down, rows[1] * down
     squares, ranks, directions = np.zeros(count), np.zeros(count, np.int64), np.empty(len(blocks.order))
     starts, done = blocks.starts[by_size], 0
-    if sizes[0] >= LARGE:
+    if (largest := sizes.item(0)) >= LARGE:
         large = (
             blocks.order[start:][:size]
             for start, size in zip(starts, sizes[sizes >= LARGE], strict=False)
@@ -102,11 +111,15 @@ def separate(
             directions[starts[done] :][: len(direction)] = direction
             done += 1
     classes = first, moments[0].sums, second, moments[1].sums
-    layout, batch = (blocks.order, starts[done:], sizes[done:]), _new_batch(sizes.item(0))
+    layout, batch = (blocks.order, starts[done:], sizes[done:]), _new_batch(largest)
     found = squares[done:], ranks[done:], directions
-    kernels.fill_distances(flat, across, *classes, *layout, batch, *found)
+    unchecked(kernels.fill_distances, FLOATING[flat.dtype])(
+        flat, across, *classes, *layout, batch, *found
+    )
     statistic, df, unbiased = np.empty(count), np.empty(count, np.int64), np.empty(count)
-    kernels.fill_statistics(squares, ranks, by_size, float(n0), float(n1), statistic, df, unbiased)
+    unchecked(kernels.fill_statistics, "float64")(
+        squares, ranks, by_size, n0, n1, statistic, df, unbiased
+    )
     log_p = log_tails(statistic, df, n, law)
     strength = BlockStrength(statistic, np.exp(log_p), log_p, df, unbiased, blocks.labels)
     return Separation(strength, directions)

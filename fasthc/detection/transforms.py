@@ -13,7 +13,17 @@ from ..kernels.compiler import has_simd, unchecked
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import LOGP
 from .plans import checked_scale, remembered
-from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
+from .scores import (
+    FLOATING,
+    MAX_DF,
+    MIN_DF,
+    Scores,
+    as_scores,
+    check_scale,
+    check_values,
+    element,
+    mask_of,
+)
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
 LONG = 1 << 13  # Scores from which NumPy's exp repays its set-up.
@@ -58,11 +68,13 @@ def _check_each_df(df: Any, scores: Scores, kind: str) -> Scores:
             spread = np.broadcast_to(values, scores.shape)
         except ValueError:
             raise ValueError(f"df has shape {values.shape}, and x has shape {scores.shape}") from None
-    elif not values.flat[values.argmin()] > 0:  # A missing score needs no df.
+    elif not values.item(values.argmin()) > 0:  # A missing score needs no df.
         spread = values = np.where(np.isnan(scores), 1.0, values)
     for position in (values.argmin(), values.argmax()):
+        if kind in ("t", "chi2") and MIN_DF <= values.item(position) <= MAX_DF:
+            continue  # The full check would take longer than a hundred tails.
         try:
-            check_scale(kind, None, float(values.flat[position]))
+            check_scale(kind, None, values.item(position))
         except ValueError as error:
             raise ValueError(f"{element('df', values, position)} will not do: {error}") from None
     return spread

@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..detection.scores import FLOATING
+from ..kernels.compiler import unchecked
 from ..kernels.moments import (
     ORIGIN,
     SCORE,
@@ -57,9 +59,9 @@ def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
     """Return the moments of the rows `samples` of `X`, of any layout, refusing NaN and infinity."""
     sums = np.zeros((3, X.shape[1]))
     sums[ORIGIN] = X[samples[0]]
-    native = X.dtype in (np.float32, np.float64) and X.flags.aligned
+    native = X.dtype in FLOATING and X.flags.aligned
     if native and X.flags.c_contiguous:
-        add_samples(X, samples, sums)
+        unchecked(add_samples, FLOATING[X.dtype])(X, samples, sums)
     elif native and X.flags.f_contiguous:
         add_transposed_samples(X.T, samples, sums)
     else:
@@ -67,8 +69,9 @@ def class_moments(X: NDArray[Any], samples: NDArray[np.int64]) -> Moments:
         for start in range(0, len(samples), step):
             tile = np.ascontiguousarray(X[samples[start : start + step]], dtype=np.float64)
             add_samples(tile, np.arange(len(tile)), sums)
-    if not sums[SQUARES].max() < LARGEST_SQUARES:
-        column = int(np.argmin(sums[SQUARES] < LARGEST_SQUARES))
+    squares = sums[SQUARES]
+    if not squares.item(squares.argmax()) < LARGEST_SQUARES:  # On few values `max` takes longer.
+        column = int(np.argmin(squares < LARGEST_SQUARES))
         row = samples[np.argmax(np.abs(X[samples, column]))]  # NaN counts as the largest.
         raise ValueError(bad_cell(X, row, column))
     return Moments(len(samples), sums)
