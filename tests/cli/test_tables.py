@@ -170,6 +170,11 @@ def test_stray_quotes_join_no_rows(save, separator, column, marks, second):
         read(save(joined(separator, rows=rows)))
 
 
+def test_rows_that_stray_quotes_join_do_not_pass_for_one_with_a_row_name(save):
+    with pytest.raises(ValueError, match="row 2"):
+        read(save('gene,note,p\na,",0.6\nb,x,0.1\n",7,0.3\n'), "3")
+
+
 @pytest.mark.parametrize("second", ['"', "x"])
 def test_a_stray_quote_makes_no_row_a_title(save, second):
     with pytest.raises(ValueError, match="row 1: a lone quotation mark"):
