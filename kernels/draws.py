@@ -8,7 +8,7 @@ order of drawing nor on threads or ranks. Use each key once: for one variate, or
 from math import erfc, exp, floor, log, log1p, sqrt
 
 import numpy as np
-from numpy import uint64
+from numpy import int64, uint64
 
 from .beta import log_binomial
 from .compiler import OutVector, bits_to_float, inline, kernel
@@ -149,7 +149,8 @@ def count_ones(bits: uint64) -> int:
     """Count the bits that are set. Both compilers turn this idiom into one instruction."""
     bits = bits - ((bits >> uint64(1)) & PAIRS)
     bits = (bits & NIBBLES) + ((bits >> uint64(2)) & NIBBLES)
-    return int((((bits + (bits >> uint64(4))) & BYTES) * BYTE_SUM) >> uint64(56))
+    total = (((bits + (bits >> uint64(4))) & BYTES) * BYTE_SUM) >> uint64(56)
+    return int(int64(total))  # Numba's int leaves it unsigned, and with a signed one makes a float.
 
 
 @inline

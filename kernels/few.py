@@ -10,7 +10,7 @@ from numpy import uint64
 
 from .compiler import OutFloats, OutMatrix, kernel
 from .lanes import Lanes, bound_lanes, lane_maximum
-from .methods import HC, Method, last_rank
+from .methods import HC, Method, is_own_ceiling, last_rank
 from .packed import unpack_statistic
 from .quantiles import Quantiles
 from .samples import Queue, draw_small, lane_count, look_up
@@ -51,5 +51,7 @@ def fill_statistics(
             look_up(table, n, queue, u[: last * len(best)], u)
         lanes = Lanes(len(best), u, u, spare[1], spare[2], spare[3], spare[4])
         bound_lanes(search, lanes)
+        for j in range(len(best) if method.plus or not is_own_ceiling(method.formula) else 0):
+            lanes.highest[j] = lane_maximum(search, lanes, j).value
         for j in range(len(best)):
-            best[j] = windowed(unpack_statistic(lane_maximum(search, lanes, j).value), low, high)
+            best[j] = windowed(unpack_statistic(lanes.highest[j]), low, high)
