@@ -4,6 +4,8 @@ Times are for a whole call; ratios are for as many replicates. Mixtures are one-
 r = 0.3 unless the row says otherwise. The rows for two threads and two ranks need two idle cores.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import stats
 
@@ -77,6 +79,28 @@ def first(p):
 
 def firsts(model, rng, shape):
     return np.array([first(p) for p in np.sort(rng.random(shape))])
+
+
+def own_model(n, replicates):
+    def draw(rng):
+        return rng.random(n)
+
+    rng = np.random.default_rng(0)
+    return Case(
+        f"`simulate`, a user's `rng.random({n})`, {replicates:,} replicates",
+        "NumPy on the stacked samples, from one generator",
+        None,
+        lambda: (
+            run(draw, replicates=replicates),
+            lambda: tuned_statistic(np.array([draw(rng) for _ in range(replicates)])),
+        ),
+    )
+
+
+def laplaces(model, rng, shape):
+    noise, signal = (law.rvs(shape, random_state=rng) for law in (model.noise, model.signal))
+    x = np.where(rng.random(shape) < model.epsilon, signal, noise)
+    return tuned_statistic(2 * model.noise.sf(abs(x)))
 
 
 def oracles(model, rng, shape):
@@ -158,6 +182,10 @@ CASES = [
     ),
     against_batch("`likelihood_ratio`", sparse(10), "likelihood_ratio", 20_000, oracles),
     *(against_batch("a user's `p[0]`", NormalMixture(n), first, 20_000, firsts) for n in (10, 60)),
+    against_batch("a user's `p[0]`", NormalMixture(10), first, 10, firsts),
+    against_batch("Laplace mixture", replace(LAPLACE, n=100), "hc", 10, laplaces),
+    own_model(10, 2_000),
+    own_model(1_000, 500),
     against_ours(
         f"null, n = 10⁴, {LONG_RUN:,} replicates, two threads",
         "one",

@@ -1,5 +1,6 @@
 """The threads of one rank, working through a backlog of numbered tasks in chunks of even duration."""
 
+import math
 import threading
 import time
 from collections import deque
@@ -14,6 +15,7 @@ Span = tuple[int, int]  # The tasks from start up to stop.
 Work = Callable[[int, int], NDArray[Any]]
 CHUNK_SECONDS = 0.02  # Hides the cost of a call, and leaves room for tasks 50 times slower.
 CHUNK_GROWTH = 16
+GRAIN = 0.5e-3  # Seconds of work that are not worth a thread.
 PATIENCE = 0.3  # Seconds for which a stopped crew waits for the tasks in hand.
 
 
@@ -27,6 +29,20 @@ class Piece(NamedTuple):
     def rows(self, depth: int) -> slice:
         """Return the rows of the result that `values` adds to, if each sums `depth` tasks."""
         return slice(self.start // depth, (self.stop - 1) // depth + 1)
+
+
+def head_start(work: Work, total: int) -> tuple[list[Piece], int]:
+    """Work on the calling thread for about GRAIN. Return the pieces, and how many tasks take so long."""
+    pieces: list[Piece] = []
+    done, count, began = 0, 1, time.perf_counter()
+    while True:
+        stop = min(done + count, total)
+        pieces.append(Piece(done, stop, work(done, stop)))
+        done, spent = stop, max(time.perf_counter() - began, 1e-9)
+        grain = math.ceil(GRAIN * done / spent)
+        if done == total or (spent > GRAIN and total - done > 2 * grain):
+            return pieces, grain
+        count = min(CHUNK_GROWTH * done, 2 * grain)
 
 
 class Backlog:
@@ -90,9 +106,12 @@ class Crew(Team[Piece]):
             yield Piece(*span, values)
 
     def start(self) -> None:
-        """Work in the background."""
+        """Work in the background. If the tasks may be quick, one thread has GRAIN to do them all."""
         for thread in range(len(self.rates)):
-            self.hire(self.pieces(thread))
+            if thread == 1 and self._grain == 1:
+                self.wait(GRAIN)
+            if self.backlog.size or self.backlog.is_open:
+                self.hire(self.pieces(thread))
 
     def stop(self, error: BaseException | None = None) -> None:
         """Start no more tasks, and remember the first error."""

@@ -15,7 +15,7 @@ from numpy.typing import DTypeLike, NDArray
 from .._checks import check_flag, check_memory
 from .._threads import check_workers
 from . import dispatch, ranks
-from .crew import Backlog, Crew, Work
+from .crew import Backlog, Crew, Piece, Work, head_start
 from .ledger import Checkpoint, Ledger
 from .seeds import check_seed, fresh_seed
 from .store import FilePath
@@ -23,6 +23,7 @@ from .store import FilePath
 Value = TypeVar("Value")
 
 MANY_RANKS = 32  # From here on rank 0 only directs: work that holds the GIL would delay its answers.
+ROUNDS = 4  # With no more tasks than this for each thread, a slow first one must not run alone.
 
 
 class Driver:
@@ -75,12 +76,12 @@ class Driver:
         work: Work,
         shape: tuple[int, ...],
         dtype: DTypeLike = np.float64,
-        grain: int = 1,
+        grain: int | None = 1,
     ) -> NDArray[Any]:
         """Return the array whose rows from start up to stop are ``work(start, stop)``.
 
         `name` labels the progress bar and the stage's part of the checkpoint. `grain` tasks are known
-        to be too quick to be worth sharing out.
+        to be too quick to be worth sharing out; with None the tasks are alike, and the first are timed.
         """
         return self._stage(name, work, shape, dtype, 1, grain)
 
@@ -132,10 +133,23 @@ class Driver:
                 self._checkpoint.finish(fields)
 
     def _stage(
-        self, name: str, work: Work, shape: tuple[int, ...], dtype: DTypeLike, depth: int, grain: int
+        self,
+        name: str,
+        work: Work,
+        shape: tuple[int, ...],
+        dtype: DTypeLike,
+        depth: int,
+        grain: int | None,
     ) -> NDArray[Any]:
-        if 0 < shape[0] * depth <= grain and self.comm is None and self._checkpoint is None:
-            return np.asarray(work(0, shape[0] * depth), dtype)
+        total, early = shape[0] * depth, list[Piece]()
+        if total and self.comm is None and self._checkpoint is None:
+            if grain is None and (self.threads == 1 or total > ROUNDS * self.threads):
+                early, grain = head_start(work, total)
+                if early[-1].stop == total:
+                    return np.concatenate([piece.values for piece in early], dtype=dtype)
+            elif total <= (grain or 1):
+                return np.asarray(work(0, total), dtype)
+        grain = grain or 1
         job = (name, shape, depth)
         first = ranks.on_root(self.comm, lambda: job)
         with ranks.together(self.comm):
@@ -147,6 +161,7 @@ class Driver:
         complete = False
         try:
             if self.comm is None:
+                ledger.record(early)
                 self._run_alone(work, grain, ledger)
             else:
                 with ranks.step(self.comm):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks import check_choice
 from ..simulation.models import ChiSquareMixture, MixtureModel, NormalMixture
-from ..simulation.sampler import check_sample, checked_scores
+from ..simulation.sampler import checked_scores, copied_sample, joined_pvalues
 from .maps import Axis, check_grid
 
 STRENGTH = Axis(0, 1e4, "[]", shown_to=1)  # Of r where the signals grow with it.
@@ -56,7 +56,7 @@ class Cells:
                     probes = np.geomspace(1e-12, 0.5, 4)
                     outputs += [*(model.cdf(probes) - probes)]
                 elif model is not None:
-                    check_sample(sample := model(np.random.default_rng(0)), 0)
+                    joined_pvalues([copied_sample(sample := model(np.random.default_rng(0)), 0)], 0)
                     outputs.append(np.mean(sample))
         for function in (each for each in statistics if callable(each)):
             p = np.sort(np.random.default_rng(0).random(self.n))

@@ -10,12 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
+from ..detection.maxima import find_maxima
+from ..detection.scores import check_scale
 from ..detection.scratch import empty_aligned
+from ..detection.statistic import unpacked
+from ..jobs.crew import GRAIN
 from ..kernels import few, samples, tree
 from ..kernels.compiler import unchecked
 from ..kernels.methods import Method, last_rank
 from ..kernels.tangents import shape_of
 from . import tables
+from .generators import generators
 from .models import KernelMixture, MixtureModel
 
 Floats = NDArray[np.float64]
@@ -26,8 +31,8 @@ Statistic = Method | str | Score  # The only string is LIKELIHOOD_RATIO.
 LIKELIHOOD_RATIO = "likelihood_ratio"
 MAX_WHOLE = 10**7  # The largest sample that is drawn whole.
 BLOCK = 1 << 15  # Variates of whole samples drawn at once.
-GRAIN = 0.5e-3  # Seconds of work that are not worth a thread.
 NUMBERS = (float, int, np.bool_, numbers.Real)  # The last is slow to test.
+P_VALUES = check_scale("p")
 _local = threading.local()
 
 
@@ -58,10 +63,10 @@ def statistic_names(method: Any) -> list[str]:
     ]
 
 
-def grain_of(model: Model, statistics: Sequence[Statistic]) -> int:
-    """Return how many replicates take roughly GRAIN; 1 where a user's function may be slow."""
+def grain_of(model: Model, statistics: Sequence[Statistic]) -> int | None:
+    """Return how many replicates take roughly GRAIN, or None if that is up to a user's function."""
     if not isinstance(model, MixtureModel) or any(map(callable, statistics)):
-        return 1
+        return None
     search, whole = 2e-8 * math.log(model.n + 1) ** 2, 1e-8 * model.n
     return math.ceil(GRAIN / sum([search if isinstance(each, Method) else whole for each in statistics]))
 
@@ -150,39 +155,58 @@ class Sampler:
                 out[i, first : first + rows] = checked_scores(self._statistics[i], copy)
 
     def _score_drawn(self, draw: Callable[..., ArrayLike], start: int, out: Floats) -> None:
-        """Fill in the statistics of the samples that a user's function draws."""
-        from ..detection.statistic import statistic
+        """Fill in the statistics of the samples that a user's function draws, a block at a time."""
+        held: list[Floats] = []
+        size, stop = 0, start + out.shape[1]
+        for replicate, rng in enumerate(generators(int(self._key), start, stop), start):
+            held.append(copied_sample(draw(rng), replicate))
+            size += len(held[-1])
+            if size >= BLOCK or replicate == stop - 1:
+                first = replicate + 1 - len(held)
+                self._score_held(held, first, out[:, first - start : replicate + 1 - start])
+                held, size = [], 0
 
-        names = {each: _name_of(each) for each in self._statistics if isinstance(each, Method)}
-        for column in range(out.shape[1]):
-            stream = np.random.SeedSequence(int(self._key), spawn_key=(start + column,))
-            p = check_sample(draw(np.random.default_rng(stream)), start + column)
-            for i, each in enumerate(self._statistics):
-                if isinstance(each, Method):
-                    out[i, column] = statistic(p, names[each], alpha0=each.alpha0)
-                elif callable(each):
-                    out[i, column] = checked_scores(each, [np.sort(p)])[0]
+    def _score_held(self, held: list[Floats], first: int, out: Floats) -> None:
+        """Fill in the statistics of the replicates from `first` on, whose lengths may differ."""
+        p, lengths, groups = joined_pvalues(held, first), list(map(len, held)), None
+        if (shortest := min(lengths)) == max(lengths):
+            p = p.reshape(len(held), -1)
+        else:
+            groups = np.repeat(np.arange(len(held)), lengths)
+        for row, each in zip(out, self._statistics, strict=True):
+            if isinstance(each, Method):
+                if last_rank(each, shortest) < 1:
+                    replicate = first + lengths.index(shortest)
+                    raise ValueError(
+                        f"the hc2008 methods need at least 2 values; replicate {replicate} has 1"
+                    )
+                row[:] = unpacked(find_maxima(p, [each], P_VALUES, groups=groups).packed[0])
+            else:
+                row[:] = checked_scores(each, np.sort(p) if groups is None else map(np.sort, held))
 
 
-def _name_of(method: Method) -> str:
-    return next(name for name in METHODS if check_method(name, method.alpha0) == method)
-
-
-def check_sample(sample: ArrayLike, replicate: int) -> Floats:
-    """Return what a user's model drew, as p-values."""
+def copied_sample(sample: ArrayLike, replicate: int) -> Floats:
+    """Return a copy of what a user's model drew, since it may draw the next into the same memory."""
     p = np.asarray(sample)
-    if p.dtype.kind not in "fiu" or p.ndim != 1 or p.size == 0 or np.ma.is_masked(sample):
+    masked = p is not sample and np.ma.is_masked(sample)
+    if p.dtype.kind not in "fiu" or p.ndim != 1 or p.size == 0 or masked:
         raise ValueError(
             f"model must return a 1-D array of p-values with none masked, and in replicate {replicate} "
             f"returned {type(sample).__name__} of shape {p.shape} and dtype {p.dtype}"
         )
-    if not (p.min() >= 0 and p.max() <= 1):
-        position = np.argmin((p >= 0) & (p <= 1))
-        raise ValueError(
-            f"model returned {p[position]} at position {position} of replicate {replicate}, which is "
-            "not a p-value; fasthc.pvalues converts scores"
-        )
-    return p.astype(np.float64, copy=False)
+    return p.astype(np.float64)
+
+
+def joined_pvalues(drawn: list[Floats], first: int) -> Floats:
+    """Return the samples of the replicates from `first` on, end to end, if they hold p-values."""
+    whole = np.concatenate(drawn) if len(drawn) > 1 else drawn[0]
+    for replicate, p in enumerate([] if whole.min() >= 0 and whole.max() <= 1 else drawn, first):
+        for position in np.flatnonzero(~((p >= 0) & (p <= 1))):
+            raise ValueError(
+                f"model returned {p[position]} at position {position} of replicate {replicate}, which "
+                "is not a p-value; fasthc.pvalues converts scores"
+            )
+    return whole
 
 
 def checked_scores(score: Any, samples: Iterable[Floats]) -> Floats:

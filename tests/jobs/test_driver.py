@@ -24,9 +24,10 @@ def test_each_task_is_done_once(workers, size):
     assert sums.tolist() == [[row * size, squares(0, size).sum()] for row in range(5)]
 
 
-def test_threads_work_at_once_and_end_with_the_call():
+@pytest.mark.parametrize("grain", [1, None])
+def test_threads_work_at_once_and_end_with_the_call(grain):
     before, barrier = threading.active_count(), threading.Barrier(3, timeout=30)
-    arrivals = Driver(0, 3).rows("rows", lambda start, stop: [barrier.wait()], (3,))
+    arrivals = Driver(0, 3).rows("rows", lambda start, stop: [barrier.wait()], (3,), grain=grain)
     assert sorted(arrivals) == [0, 1, 2]
     assert threading.active_count() == before
 
@@ -52,6 +53,20 @@ def test_quick_tasks_are_not_shared_out_or_cut_finely():
     assert calls == [(90, threading.current_thread())]
     assert np.array_equal(Driver(0, 4).rows("rows", work, (5_000,), grain=100), squares(0, 5_000))
     assert sum(size < 100 for size, _ in calls[1:]) <= 1
+
+
+@pytest.mark.parametrize(("seconds", "shared"), [(1e-6, False), (1e-2, True)])
+def test_tasks_of_unknown_length_are_shared_out_if_the_first_are_slow(monkeypatch, seconds, shared):
+    threads = []
+
+    def work(start, stop):
+        threads.extend([threading.current_thread()] * (stop - start))
+        return squares(start, stop)
+
+    monkeypatch.setattr(time, "perf_counter", lambda: seconds * len(threads))
+    assert np.array_equal(Driver(0, 2).rows("rows", work, (100,), grain=None), squares(0, 100))
+    assert len(threads) == 100
+    assert threads.count(threading.current_thread()) == (1 if shared else 100)
 
 
 def test_seeds():

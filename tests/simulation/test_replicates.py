@@ -12,6 +12,7 @@ from fasthc import (
     null_distribution,
     power,
     simulate,
+    statistic,
 )
 
 # Exact 5% critical values at n = 100, 1,000 and 10,000, from a crossing-probability recursion.
@@ -189,6 +190,20 @@ def test_a_function_draws_from_a_stream_that_its_user_can_repeat():
         np.testing.assert_allclose(column, [naive.statistic(p, "hc2008", 0.2), np.sort(p)[2]])
 
 
+@pytest.mark.parametrize(("fewest", "most"), [(2, 2), (40, 40), (2, 9), (2, 3_000), (40_000, 40_000)])
+def test_drawn_samples_score_as_they_would_alone(fewest, most):
+    memory = np.empty(most)
+
+    def draw(rng):
+        return np.square(rng.random(out=memory), out=memory)[: rng.integers(fewest, most + 1)]
+
+    count = 3 if most > 10_000 else 100
+    values = simulate(draw, [*naive.METHODS, lambda p: p[1]], replicates=count, rng=2, workers=1)
+    for column, rng in zip(values.T, np.random.default_rng(2).spawn(count), strict=True):
+        p = draw(rng)
+        assert column.tolist() == [*(statistic(p, name) for name in naive.METHODS), np.sort(p)[1]]
+
+
 @pytest.mark.parametrize("model", [NormalMixture(20), NormalMixture(20, 0.5, 1.0), beta_sample])
 def test_a_statistic_may_spoil_its_sample(model):
     values = simulate(model, [np.sum, lambda p: p.fill(0) or 0, np.sum], replicates=4, rng=1)
@@ -226,6 +241,17 @@ def test_a_statistic_may_spoil_its_sample(model):
         (OWN[0][0], {"method": "likelihood_ratio"}, "needs a NormalMixture"),
         (beta_sample, {"null": True}, "null does not apply"),
         (lambda rng: [0.1, 1.7], {"start": 4}, "1.7 at position 1 of replicate 4"),
+        (
+            lambda rng: [0.1, -0.5 if rng.bit_generator.seed_seq.spawn_key == (7,) else 0.5],
+            {"replicates": 20},
+            "-0.5 at position 1 of replicate 7",
+        ),
+        (
+            lambda rng: rng.random(rng.integers(1, 4)),
+            {"method": "hc2008", "replicates": 99},
+            "at least 2",
+        ),
+        (lambda rng: np.ma.array([0.1, 0.2], mask=[0, 1]), {}, "none masked"),
         (lambda rng: [np.nan], {}, "nan at position 0"),
         (lambda rng: rng.random((2, 3)), {}, r"shape \(2, 3\)"),
         (lambda rng: None, {}, "NoneType"),
