@@ -27,7 +27,9 @@ def pvalue_table(model: MixtureModel, unused: int = 0) -> Quantiles:
         if not (mixture := model.record).epsilon:
             return UNIFORM
         return _mixture_table(model.n, mixture, NO_ORACLE, _reach(model.n, unused + 1))
-    return UNIFORM if model == model.null else _cdf_table(model)  # Not kept: a distribution may change.
+    if not model.epsilon:  # type: ignore[attr-defined]
+        return UNIFORM
+    return _cdf_table(model, _reach(model.n, unused + 1))  # Not kept: a distribution may change.
 
 
 def ratio_tables(model: KernelMixture, null: bool) -> tuple[Quantiles, Quantiles]:
@@ -57,10 +59,11 @@ def _mixture_table(n: int, mixture: Mixture, oracle: Mixture, reach: float = 1.0
     return Quantiles(room.pieces[:rows].copy(), room.guide)
 
 
-def _cdf_table(model: MixtureModel) -> Quantiles:
+def _cdf_table(model: MixtureModel, reach: float) -> Quantiles:
     """Fit a model known only by its cdf, in pieces that run between the p-values of two z-scores.
 
     A call to SciPy costs as much as a thousand points, so all the pieces that fail are cut at once.
+    That ends when they all lie beyond `reach`, which changes no piece before it.
     """
     from scipy.special import ndtr
 
@@ -70,9 +73,13 @@ def _cdf_table(model: MixtureModel) -> Quantiles:
         p = ndtr(-np.outer(high, 1 - FRACTIONS) - np.outer(low, FRACTIONS))
         u = model._cdf(p.ravel()).reshape(p.shape)
         pieces, errors = np.empty((len(p), PIECE_SIZE)), np.empty(len(p))
-        while quantiles.try_pieces(fit, u, p.copy(), pieces, errors) > MOST_FAILURES:
+        while quantiles.try_pieces(fit, u, packed := p.copy(), pieces, errors) > MOST_FAILURES:
             fit = _loosened(fit)._replace(grain=1e-15)  # As when a tail is computed as 1 − cdf.
         fits = errors <= 1
+        if (u[~fits, 0] > reach).all():
+            for i in np.flatnonzero(~fits):
+                quantiles.put_constant(pieces[i], u[i, 0], packed[i, 0])
+            fits[:] = True
         good, scores = np.concatenate([good, pieces[fits]]), np.concatenate([scores, high[fits]])
         cuts = np.outer(high[~fits], 1 - CUTS) + np.outer(low[~fits], CUTS)
         high, low = cuts[:, :-1].ravel(), cuts[:, 1:].ravel()

@@ -136,3 +136,13 @@ def test_the_chi_square_likelihood_ratio(df):
     for x, noncentrality in [(0.01, 0.5), (3.0, 1.0), (40.0, 25.0), (500.0, 400.0)]:
         expected = stats.ncx2.logpdf(x + df, df, noncentrality) - stats.chi2.logpdf(x + df, df)
         assert mixtures.chi2_log_ratio(x + df, df, noncentrality) == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("alternative", ["two-sided", "greater", "less"])
+@pytest.mark.parametrize("n", [100, 10**6])
+def test_a_short_table_of_scipys_distributions_agrees_with_the_whole(n, alternative):
+    model = DistributionMixture(n, stats.laplace(), stats.laplace(4.0), 0.1, alternative=alternative)
+    part, whole = (tables.pvalue_table(model, unused) for unused in (n // 2, 0))
+    u = np.geomspace(1e-20, tables._reach(n, n // 2 + 1), 5_000)
+    assert len(part.pieces) < len(whole.pieces)
+    np.testing.assert_array_equal(pvalues_at(part, u), pvalues_at(whole, u))
