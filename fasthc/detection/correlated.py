@@ -67,18 +67,33 @@ def calibrate(
                 results[:, rows, index, :3] = found.table[..., :3]
             factor, stream = factor.astype(np.float32), (plan.seed, index)
             for i in rank[:, rows[0], index].nonzero()[0].tolist():
-                p[i, rows, index] = error[i, rows, index] = 1 / (1 + plan.replicates)
-                near = rows[
-                    packed[i, rows, index] <= _out_of_reach(len(part), methods[i], plan.replicates)
-                ]
-                if len(near):
-                    draw = functools.partial(_null_statistics, factor, methods[i], scale, stream)
-                    p[i, near, index], error[i, near, index] = sequential_pvalues(
-                        packed[i, near, index], draw, len(part), plan.replicates, inner
-                    )
+                p[i, rows, index], error[i, rows, index] = _pvalues(
+                    packed[i, rows, index], factor, methods[i], scale, stream, plan.replicates, inner
+                )
 
     list(thread_map(work, range(len(labels)), outer))
     return p.reshape(maxima.packed.shape), error.reshape(maxima.packed.shape)
+
+
+def _pvalues(
+    packed: Floats,
+    factor: NDArray[np.float32],
+    method: Method,
+    scale: Scale,
+    stream: tuple[np.uint64, int],
+    replicates: int,
+    workers: int,
+) -> tuple[Floats, Floats]:
+    """Return p and its standard error for statistics that share a null law."""
+    size = factor.shape[1]
+    draw = functools.partial(_null_statistics, factor, method, scale, stream)
+    near = packed <= _out_of_reach(size, method, replicates)
+    if near.all():
+        return sequential_pvalues(packed, draw, size, replicates, workers)
+    p, error = np.full((2, len(packed)), 1 / (1 + replicates))
+    if near.any():
+        p[near], error[near] = sequential_pvalues(packed[near], draw, size, replicates, workers)
+    return p, error
 
 
 def _check_matrix(given: Any, z: NDArray[Any], name: str) -> Floats:
