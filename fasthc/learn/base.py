@@ -108,14 +108,14 @@ def _record_names(estimator: Any, X: Any) -> None:
 
 def _has_names(estimator: Any, names: NDArray[Any], columns: Any) -> bool:
     """Tell whether `columns` are the `names`. Comparing two indexes spares making a string of each."""
-    known_names, known = _matched.get(estimator, (None, None))
-    if known_names is names and (
-        columns.is_(known) or (columns.dtype != object and columns.equals(known))
-    ):
+    known_names, known = _matched.get(estimator, (None, columns))
+    # Between objects, or two dtypes, pandas is slower than NumPy.
+    alike = columns.is_(known) or (columns.dtype != object and columns.dtype == known.dtype)
+    if known_names is names and alike and columns.equals(known):
         return True
-    if same := columns.tolist() == names.tolist():
+    if same := np.array_equal(columns.to_numpy(object), names):
         _matched[estimator] = names, columns
-    return bool(same)
+    return same
 
 
 def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
