@@ -268,3 +268,14 @@ def extent(
             bits = ordered(float_to_bits(keys[i]))
             least, gap = min(least, bits), min(gap, uint64(BEYOND - 1) - uint64(bits))
     return bits_to_float(ordered(least)), bits_to_float(ordered(int(int64(uint64(BEYOND - 1) - gap))))
+
+
+def count_equal(x: Vector, row: Row, scale: Scale, key: float, keys: OutFloats) -> int:
+    """Return how many of a row's keys equal `key`. `keys` is scratch."""
+    count = 0
+    for offset in range(0, row.length, CHUNK):
+        part = part_of(row, offset, CHUNK)
+        read_keys(x, part, scale, keys[: part.length])
+        for i in range(part.length):
+            count += keys[i] == key
+    return count

@@ -9,11 +9,13 @@ from .buckets import (
     Row,
     Tallies,
     count_buckets,
+    count_equal,
     count_present,
     extent,
     first_fall,
     in_order,
     load,
+    part_of,
     whole_chunks,
 )
 from .compiler import Ints, OutFloats, OutVector, Vector, inline, kernel
@@ -183,7 +185,9 @@ def maximum(
             i = in_turn(turn, highest)
             bucket = int(runs.labels[i])
             if low == high and beats(runs.bounds[i], below[bucket] + 1, best):
-                low, high = extent(x, row, scale, grid, bucket, bucket, keys)
+                low, high = extent(x, part_of(row, 0, CHUNK), scale, grid, bucket, bucket, keys)
+                if low != high or count_equal(x, row, scale, low, keys) < held(runs, i, below):
+                    low, high = extent(x, row, scale, grid, bucket, bucket, keys)
                 best = offer_tie(search, low, below[bucket], below[bucket + 1], best)
         if few and low == high:
             return best, count

@@ -174,3 +174,13 @@ def test_nan_of_either_sign_is_not_counted(n, kind):
             np.sort(view[view == view])[:: 1 if kind == "p" else -1], kind=kind, presorted=True
         )
         assert fasthc.statistic(view, kind=kind, nan_policy="omit") == expected
+
+
+@pytest.mark.parametrize("place", [0, 300, -1])
+@pytest.mark.parametrize("factor", [1 - 1e-9, 1 + 1e-9])
+def test_one_value_almost_equal_to_a_crowd(place, factor):
+    p = np.random.default_rng(0).choice([0.01, 0.2, 0.7], 40_000)
+    p[place] = 0.01 * factor
+    found = fasthc.detect(p)
+    assert found.rank == np.count_nonzero(p < 0.1) == fasthc.objective(p).argmax() + 1
+    assert found.threshold == p[p < 0.1].max()
