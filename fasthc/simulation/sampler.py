@@ -31,7 +31,7 @@ Statistic = Method | str | Score  # The only string is LIKELIHOOD_RATIO.
 LIKELIHOOD_RATIO = "likelihood_ratio"
 MAX_WHOLE = 10**7  # The largest sample that is drawn whole.
 BLOCK = 1 << 15  # Variates of whole samples drawn at once.
-NUMBERS = (float, int, np.bool_, numbers.Real)  # The last is slow to test.
+PLAIN = {float, int, bool, np.float64, np.float32, np.int64, np.bool_}  # Quick to tell as numbers.
 P_VALUES = check_scale("p")
 _local = threading.local()
 
@@ -211,16 +211,19 @@ def joined_pvalues(drawn: list[Floats], first: int) -> Floats:
 
 def checked_scores(score: Any, samples: Iterable[Floats]) -> Floats:
     """Return a user's statistic of each sample."""
-    values = [x.item() if isinstance(x := score(p), np.ndarray) and not x.ndim else x for p in samples]
-    if all(issubclass(kind, NUMBERS) for kind in set(map(type, values))):
-        scores = np.fromiter(values, float, len(values))
-    else:
-        scores = np.array([x if isinstance(x, NUMBERS) else np.nan for x in values], float)
-    if math.isnan(scores[first := scores.argmax()]):  # NaN counts as the largest.
-        raise ValueError(
-            f"method = {statistic_names(score)[0]!r} returned {values[first]!r}, not a number"
-        )
+    values = [x if type(x := score(p)) in PLAIN else _number(score, x) for p in samples]
+    scores = np.fromiter(values, float, len(values))
+    _number(score, scores.item(scores.argmax()))  # NaN counts as the largest.
     return scores
+
+
+def _number(score: Any, x: Any) -> float:
+    """Return what a user's statistic gave, if it is a number."""
+    if isinstance(x, np.ndarray) and not x.ndim and not np.ma.is_masked(x):
+        x = x.item()
+    if not isinstance(x, (float, numbers.Real)) or math.isnan(x):
+        raise ValueError(f"method = {statistic_names(score)[0]!r} returned {x!r}, not a number")
+    return float(x)
 
 
 class Scratch(NamedTuple):

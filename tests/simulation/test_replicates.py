@@ -238,6 +238,7 @@ def test_a_statistic_may_spoil_its_sample(model):
             )
             for value in (np.nan, None, 1j)
         ),
+        (NormalMixture(9), {"method": lambda p: np.ma.masked_less(p, 2).mean()}, "returned masked"),
         (OWN[0][0], {"method": "likelihood_ratio"}, "needs a NormalMixture"),
         (beta_sample, {"null": True}, "null does not apply"),
         (lambda rng: [0.1, 1.7], {"start": 4}, "1.7 at position 1 of replicate 4"),
