@@ -20,7 +20,6 @@ from ..kernels.compiler import unchecked
 from ..kernels.methods import Method, last_rank
 from ..kernels.tangents import shape_of
 from . import tables
-from .generators import generators
 from .models import KernelMixture, MixtureModel
 
 Floats = NDArray[np.float64]
@@ -158,7 +157,8 @@ class Sampler:
         """Fill in the statistics of the samples that a user's function draws, a block at a time."""
         held: list[Floats] = []
         size, stop = 0, start + out.shape[1]
-        for replicate, rng in enumerate(generators(int(self._key), start, stop), start):
+        for replicate in range(start, stop):
+            rng = np.random.default_rng(np.random.SeedSequence(int(self._key), spawn_key=(replicate,)))
             held.append(copied_sample(draw(rng), replicate))
             size += len(held[-1])
             if size >= BLOCK or replicate == stop - 1:
