@@ -58,7 +58,7 @@ def fill_curves(
             return -1, -1
         fewest, most = min(fewest, count), max(most, count)
         search = new_search(method, scale, count, n_tests)
-        alike = present == len(x) and search.last == width
+        alike = present == len(x) and search.last == width and width > 0
         together = min(max(PIECE // width, 1), rows - row) if alike else 1  # Short rows share a piece.
         for start in range(0, search.last, PIECE):
             size = min(PIECE, search.last - start)

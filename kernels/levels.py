@@ -41,7 +41,7 @@ def count_keys(
 ) -> tuple[int, int]:
     """Return how many keys of a row are at most `limit`, which is valid, and how many are valid.
 
-    `single` says that `x` is float32 and `limit` is such a number, so that twice as many fit a vector.
+    `single` says that `x` is float32: twice as many p-values fit a vector. Their `limit` must be too.
     """
     low, high = key_limits(scale)
     if scale.kind == P and single and length < 1 << 32:

@@ -42,7 +42,7 @@ TENS = np.ravel([_ten_to(power) for power in range(-REACH, REACH + 1)])
 
 @inline
 def times_ten_to(whole: int, power: int) -> float:
-    """Return whole × 10^power, rounded once: if need be, from Dekker's product of 100 bits."""
+    """Return whole × 10^power, rounded once unless it underflows. Dekker's product gives 100 bits."""
     if power < -REACH:
         return 0.0
     if whole < 2**53 and uint64(-power) < uint64(len(EXACT)):  # Both are doubles.
@@ -113,8 +113,10 @@ def read_number(text: Bytes, start: int, stop: int, style: Style) -> tuple[float
                 return nan, PLAIN
         return sign * inf, PLAIN if (as_word(text, first, stop) | LOWER_CASE) == INF else UNREAD
     size = times_ten_to(whole, power)
-    if size >= TINY or whole == 0 or not style.small:
+    if size >= TINY or whole == 0:
         return sign * size, PLAIN
+    if not style.small:  # A subnormal has been rounded twice.
+        return nan, UNREAD
     if sign < 0:  # It must not pass for 0.
         return -max(size, LEAST), PLAIN
     return log(float(whole)) + power * LOG_10, LOGGED

@@ -12,7 +12,7 @@ from numpy import int32, uint64
 from .buckets import Row, key_at
 from .compiler import OutFloats, Vector, inline
 from .grid import Grid, edge_of
-from .methods import HC, HC2008, KS, falls_up_to, fill_ceilings
+from .methods import falls_up_to, fill_ceilings, is_own_ceiling
 from .search import Best, Counts, Search, fill_p, first_highest, no_best, value_at
 from .tails import P, key_limits
 
@@ -138,7 +138,7 @@ def prune_sorted(x: Vector, row: Row, search: Search, runs: Runs) -> tuple[int, 
     """
     size, fan, floor = 1, int(sqrt(search.last)) + 1, no_best()
     runs.labels[0], runs.bounds[0], width = 0.0, inf, float(fan)
-    swept = 512 if search.scale.kind == P and search.formula in (HC, HC2008, KS) else 128
+    swept = 512 if search.scale.kind == P and is_own_ceiling(search.formula) else 128
     while search.last > swept and width * sqrt(search.last) > 16.0 and size * fan <= len(runs.labels):
         width /= fan
         for i in range(size):

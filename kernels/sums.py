@@ -4,6 +4,8 @@ from numpy import float64, uint64
 
 from .compiler import Ints, OutFloats, Vector, float_to_bits, inline, kernel
 
+WIDE = 8  # So many rows that lie side by side are read together.
+
 
 @inline
 def square(z: Vector, position: int) -> float:

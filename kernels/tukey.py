@@ -8,9 +8,8 @@ from .beta import log_beta_cdf
 from .compiler import Ints, OutFloats, OutMatrix, Vector, inline, kernel
 from .levels import count_keys
 from .methods import plain_hc
+from .sums import WIDE
 from .tails import Scale, key_limits, key_of
-
-WIDE = 8  # So many rows that lie side by side are counted together.
 
 
 @inline

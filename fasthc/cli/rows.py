@@ -13,7 +13,10 @@ from ..kernels.numerals import LOGGED, PLAIN, POINT, UNREAD, Style, read_number
 from .cells import BARE, COMMENT, MISSING, NUMBER, as_float, is_value, plain_number, split_row
 from .header import Layout
 
-STRAY = "a lone quotation mark swallows what follows it; remove it, or write out what it stands for"
+STRAY = (
+    "a lone quotation mark swallows what follows it; remove it, or write out what it stands for. "
+    "If it opens a cell of several lines, put that cell on one line"
+)
 WORDS = np.array([int.from_bytes(word.encode()) for word in sorted(MISSING)], np.int64)
 
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from .._checks import check_memory
 from .._threads import thread_map
 from ..kernels.draws import fill_normal
+from ..kernels.flaws import ASYMMETRIC, NOT_ONE, OUT_OF_RANGE, ROUNDING, first_flaw
 from ..kernels.methods import Method
-from ..kernels.resampled import ASYMMETRIC, NOT_ONE, OUT_OF_RANGE, ROUNDING, first_flaw
 from ..kernels.tails import Scale
 from .maxima import Maxima, find_maxima, sort_and_maximise
 from .scores import as_scores, check_scale, element

@@ -87,9 +87,11 @@ def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     native = hasattr(groups, "factorize") and groups.dtype.kind == "O" and groups.shape == (length,)
     labels = groups if native else check_labels(groups, length, name)
     few = length <= (FEW_LABELS if labels.dtype.kind in "fUS" else FEW_LABELS // 4)
-    if few and not native and (sets := _from_sorting(labels)):
-        return sets
-    return _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
+    sets = _from_sorting(labels) if few and not native else None
+    sets = sets or _from_runs(labels) or _from_codes(labels) or _from_hashing(labels, name)
+    if sets.labels.dtype.kind in "iu" and sets.labels.itemsize < 8:  # As counting gives them.
+        sets.labels = sets.labels.astype(np.int64)
+    return sets
 
 
 def as_codes(labels: NDArray[Any]) -> tuple[Indices, int, int] | None:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_memory
 from .._threads import thread_map
 from ..kernels.methods import Method
-from ..kernels.resampled import fill_contrasts, standardise, to_t_scores
+from ..kernels.permutations import fill_contrasts, standardise, to_t_scores
 from ..kernels.tails import Scale
 from .groups import Groups, Indices
 from .maxima import find_maxima

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..jobs.seeds import check_seed, fresh_seed
-from ..kernels.resampled import count_hits
+from ..kernels.hits import count_hits
 from .groups import Indices
 
 Floats = NDArray[np.float64]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
-from ..kernels.sums import add_squares, fill_blocks, fill_equal_blocks
+from ..kernels.sums import WIDE, add_squares, fill_blocks, fill_equal_blocks
 from .groups import Indices, as_codes, check_groups, check_labels
 from .layout import ONE_ROW, SMALL, Rows, rows_of
 from .plans import checked_scale
@@ -21,7 +21,6 @@ from .transforms import check_out
 Sums = NDArray[np.float64]
 
 IN_PLACE = np.empty(0, np.int64)
-WIDE = 8  # So many rows side by side are summed together.
 
 
 def block_chi2(
@@ -67,7 +66,7 @@ def block_chi2(
         sums, add = np.empty(found[2]), unchecked(add_squares, FLOATING[scores.dtype])
         missing, used = add(scores.ravel(), ONE_ROW, 1, found[0], found[1], sums)
         if not missing:
-            return sums[:used]
+            return sums if used == len(sums) else sums[:used].copy()
     if whole and small:
         fill, arguments, shape, order = _small_plan(scores.dtype, scores.shape, axis, blocks)
         sums = np.empty(shape)
@@ -148,5 +147,6 @@ def _block_sums(scores: Scores, axis: Any, blocks: Any, workers: int) -> tuple[S
 
     counts = [work(0)] if workers == 1 else [*thread_map(work, range(0, len(origins), share), workers)]
     if kernel is add_squares:
-        sums, counts = sums[..., : counts[0][1]], [missing for missing, _ in counts]
+        used, counts = counts[0][1], [missing for missing, _ in counts]
+        sums = sums if used == shape[-1] else sums[..., :used].copy()
     return sums.transpose(_order(rows, axis)), sum(counts)

@@ -75,8 +75,8 @@ def tukey(
 def _plan(dtype: Any, level: Any, *described: Any) -> Any:
     """Return the machine code, the scale, and the last arguments of that code."""
     level, scale = check_level(level), checked_scale(*described)
-    limit, single = critical_key(scale, level), scale.kind == P and dtype == np.float32
-    if single:  # Round the limit down, which changes no count.
+    limit, single = critical_key(scale, level), dtype == np.float32
+    if single and scale.kind == P:  # Round the limit down, which changes no count.
         nearest = np.float32(limit)
         limit = float(np.nextafter(nearest, np.float32(0)) if float(nearest) > limit else nearest)
     return unchecked(fill_tukey, FLOATING[dtype]), scale, (level, limit, single, scale)

@@ -88,5 +88,5 @@ class Family:
 @functools.lru_cache(maxsize=256)
 def _counter(dtype: Any, scale: Scale) -> tuple[Any, float, bool]:
     """Return `count_all_keys`, and its `limit` and `single` for STOREY_CUT."""
-    limit = STOREY_CUT if scale.kind == P else critical_key(scale, STOREY_CUT)
-    return unchecked(count_all_keys, FLOATING[dtype]), limit, scale.kind == P and dtype == np.float32
+    limit = critical_key(scale, STOREY_CUT)
+    return unchecked(count_all_keys, FLOATING[dtype]), limit, dtype == np.float32

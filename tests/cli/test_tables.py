@@ -377,6 +377,7 @@ def test_a_hash_starts_a_comment_unless_it_starts_a_wanted_name(save):
         ('a,p\nx,0.5\n#\n# no, "see\ny,0.25\n"z",0.125\n', "row 4: a quotation mark in this comment"),
         ("a,p\n" + "x,0.5\n" * 300 + "x,True\n" * 9, "row 302, column 'p': 'True'"),
         (inserted('x,1,"1,234"\n'), "row 5.*fraction or thousands"),
+        (inserted('x,1,"1,000"\n'), "row 5.*fraction or thousands"),
         ("gene,p\na,0,5\nb,0,25\n", "row 2: 3 cells for 2 columns"),
         (CLEAN + "Total,,0.9\n\n", "row 8 sums up the others"),
         (CLEAN + ",sum:,0.9\n# end\n", "row 8 sums up the others"),
@@ -419,3 +420,9 @@ def test_written_text_is_no_formula(tmp_path, name, separator):
     rows = list(csv.reader((tmp_path / name).read_text().splitlines(), delimiter=separator))
     assert [row[0] for row in rows] == ["set", "'=1+1", "'-x", "'@a", "NA", "007", "a,b"]
     assert rows[1][1] == "-1.5"
+
+
+def test_subnormal_scores_read_back_exactly(save):
+    values = np.random.default_rng(0).random(200) * -2e-308
+    table = tables.open_table(save("z\n" + "".join(f"{value!r}\n" for value in values.tolist())))
+    assert table.read([0])[0].ravel().tolist() == values.tolist()

@@ -98,3 +98,10 @@ def test_n_tests_may_be_fewer_than_the_places_but_not_than_the_values(n, presort
     assert_array_equal(objective(p, n_tests=n - 5, **options), objective(present, n_tests=n - 5))
     with pytest.raises(ValueError, match=f"fewer than the {len(present)} values"):
         objective(p, n_tests=len(present) - 1, **options)
+
+
+@pytest.mark.parametrize("shape", [1, (40, 1)])
+@pytest.mark.parametrize("presorted", [False, True])
+def test_a_curve_with_no_rank_is_refused(shape, presorted):
+    with pytest.raises(ValueError, match="need at least 2 values"):
+        objective(np.full(shape, 0.3), "hc2008", presorted=presorted)

@@ -8,7 +8,7 @@ from scipy import stats
 
 from fasthc import permutation_test
 from fasthc.detection import permutation
-from fasthc.kernels.resampled import fill_contrasts
+from fasthc.kernels.permutations import fill_contrasts
 
 
 def slow_statistic(X, y, method="hc", alternative="two-sided"):

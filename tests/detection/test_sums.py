@@ -109,3 +109,9 @@ def test_infinite_scores_and_overlapping_out():
 def test_bad_input(z, blocks, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         block_chi2(z, blocks, **options)
+
+
+@pytest.mark.parametrize("shape", [5000, (3, 5000)])
+def test_a_result_holds_no_room_for_unused_labels(shape):
+    sums = block_chi2(np.ones(shape), np.arange(5000) // 1000 * 1000)
+    assert (sums == 1000).all() and (sums if sums.base is None else sums.base).size == sums.size

@@ -109,3 +109,14 @@ def test_rows_of_one_count_and_different_n():
     p[::3, 0] = np.nan
     found = tukey(p, 0.3, nan_policy="omit")
     assert_allclose(found.pvalue, stats.binom.sf(found.count - 1, found.n, 0.3), rtol=1e-12)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_columns_count_the_level_itself_and_refuse_a_bad_value(step):
+    p = np.full((3, 12 * step), 0.5)
+    p[1, 4] = p[2, 4] = 0.05
+    assert tukey(p[:, ::step], axis=0).count.tolist() == [2 * (j == 4 // step) for j in range(12)]
+    for bad in (1.5, -0.5):
+        p[2, 6] = bad
+        with pytest.raises(ValueError, match=rf"x\[2, {6 // step}\] = {bad}"):
+            tukey(p[:, ::step], axis=0)

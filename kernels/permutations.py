@@ -1,33 +1,14 @@
-"""The loops of simulated p-values: check a correlation matrix, permute labels, and count hits."""
+"""The t scores of features under permuted labels."""
 
-from math import inf, sqrt
+from math import sqrt
 
 from numpy import uint64
 
-from .compiler import Floats, Ints, Matrix, OutFloats, OutInts, OutMatrix, inline, kernel
+from .compiler import Matrix, OutFloats, OutMatrix, inline, kernel
 from .draws import subkey, uniform
 
-ROUNDING = 1e-3  # How far a correlation may be from its mirror image, or a diagonal one from 1.
-SOUND, OUT_OF_RANGE, ASYMMETRIC, NOT_ONE = range(4)
 # Of a feature's variance. It keeps the t of a perfect separator finite and stable.
 LEAST_RESIDUAL = 1e-7
-
-
-@kernel
-def first_flaw(matrix: Matrix, z: Floats) -> tuple[int, int]:
-    """Return what is wrong with a correlation matrix, and where. Skip the scores that are NaN in `z`."""
-    for i in range(len(z)):
-        for j in range(len(z) if z[i] == z[i] else 0):
-            value, flaw = float(matrix[i, j]), SOUND
-            if not abs(value) <= 1.0 + ROUNDING:
-                flaw = OUT_OF_RANGE
-            elif abs(value - float(matrix[j, i])) > ROUNDING:
-                flaw = ASYMMETRIC
-            elif i == j and value < 1.0 - ROUNDING:
-                flaw = NOT_ONE
-            if flaw != SOUND and z[j] == z[j]:
-                return flaw, i * len(z) + j
-    return SOUND, 0
 
 
 @inline
@@ -84,36 +65,3 @@ def to_t_scores(df: float, r: OutFloats) -> None:
     for i in range(len(r)):
         residual = 1.0 - r[i] * r[i]
         r[i] /= sqrt((LEAST_RESIDUAL if residual < LEAST_RESIDUAL else residual) * (1.0 / df))
-
-
-@kernel
-def count_hits(
-    null: OutMatrix,
-    observed: Floats,
-    active: Ints,
-    enough: int,
-    hits: OutInts,
-    used: OutInts,
-    places: OutInts,
-) -> None:
-    """Count the `null` statistics that reach each active observed one, until there are `enough`.
-
-    `null` has one row for them all, or one for each. `places` is scratch, as long as a row.
-    """
-    share = len(active) // len(null)
-    for row in range(len(null)):
-        draws, samples, least, kept = null[row], active[row * share : (row + 1) * share], inf, 0
-        for j in range(share):
-            least = min(least, observed[samples[j]])
-        for i in range(len(draws)):  # Few reach even the least, or its sample would have stopped.
-            places[uint64(kept)] = i
-            kept += draws[i] >= least
-        for j in range(share):
-            sample, i = samples[j], 0
-            count = hits[sample]
-            while count < enough and i < kept:
-                count += draws[places[i]] >= observed[sample]
-                i += 1
-            if hits[sample] < enough:
-                used[sample] += len(draws) if count < enough else places[i - 1] + 1
-            hits[sample] = count
