@@ -169,14 +169,14 @@ def write_release():
     """Write every kind of file into the current folder."""
     run_stage = Driver._stage
 
-    def first_half(driver, name, work, shape, dtype, depth, *rest):
+    def first_half(driver, name, work, shape, dtype, depth, grain):
         def until_half(start, stop):
             if name == JOBS[job] and stop > shape[0] * depth // 2:
                 raise KeyboardInterrupt
             return work(start, stop)
 
         driver.threads = 1
-        return run_stage(driver, name, until_half, shape, dtype, depth, *rest)
+        return run_stage(driver, name, until_half, shape, dtype, depth, 1)  # Or one task does all.
 
     for job in JOBS:
         job("finished.npz", 1)
