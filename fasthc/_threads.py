@@ -22,7 +22,7 @@ def usable_cores() -> int:
 
 def check_workers(workers: Any) -> int:
     """Return the number of threads that `workers` asks for; −1 is every usable core."""
-    if workers == 1:
+    if workers == 1 and type(workers) is int:
         return 1
     return usable_cores() if workers == -1 else check_count("workers", workers, 1, 4096)
 

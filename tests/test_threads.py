@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from fasthc._threads import AHEAD, Team, thread_map
+from fasthc._threads import AHEAD, Team, check_workers, thread_map
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
@@ -79,3 +79,8 @@ def test_a_task_cut_short_leaves_neither_a_result_nor_an_error(caught):
 
     team.hire(task())
     assert team.wait() and team.finished.empty() and team.error is None
+
+
+def test_true_is_no_number_of_workers():
+    with pytest.raises(TypeError, match="workers = True is not a number"):
+        check_workers(True)
