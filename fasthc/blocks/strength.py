@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_count
-from ..detection.groups import Groups, Indices, check_groups
+from ..detection.groups import Groups, Indices, check_groups, equal_runs
 from ..detection.samples import check_two_classes
 from ..detection.scores import FLOATING, as_scores, element
 from ..detection.scratch import empty_aligned
@@ -59,8 +59,8 @@ def _consecutive(blocks: Any, features: int, n: int) -> tuple[Indices, Indices, 
     """Return the fields of `Groups` for blocks of one size. Calls share them."""
     size = min(check_count("blocks", blocks), features)
     check_fits(f"block 0, of {size} features,", size, n)
-    starts = np.arange(0, features, size)
-    return np.arange(len(starts)), starts, np.minimum(features - starts, size), np.arange(features)
+    starts, lengths = equal_runs(features, size)
+    return np.arange(len(starts)), starts, lengths, np.arange(features)
 
 
 def check_blocks(blocks: Any, features: int, n: int) -> Groups:

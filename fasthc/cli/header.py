@@ -112,10 +112,10 @@ def _fitted(names: list[str], data: list[list[str]], separator: str) -> list[str
     width = len(data[0])
     if not any(names[width:]) and not any(any(row[len(names) :]) for row in data):
         return (names + [""] * width)[:width]
+    if len(data) == 1 and re.search("[\r\n]", "".join(data[0])):  # Stray quotes can add a cell.
+        return names
     # R writes no header cell above its row names, which are all different. A decimal comma
     # between commas also adds a cell, but leaves no decimal point.
     distinct = len({row[0] for row in data}) == len(data)
-    if len(data) == 1 and re.search("[\r\n]", "".join(data[0])):  # Stray quotes can add one too.
-        return names
     points = separator != "," or any("." in c and NUMBER.fullmatch(c) for row in data for c in row)
     return ["", *names] if len(names) == width - 1 and distinct and points else names

@@ -50,16 +50,21 @@ class Groups:
             (codes, lowest, starts), out = self.layout, np.empty(len(samples))
             sort_by_code(np.ascontiguousarray(samples), codes, lowest, starts.copy(), out)
             return out
-        order = self.order if isinstance(self.layout, Codes) else self.layout
-        if order is None or order.size == 0:
+        if self.order is None or self.order.size == 0:
             return samples
-        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * order.size)
-        return samples.take(order, axis=-1)
+        check_memory("gathering the sets", samples.nbytes / samples.shape[-1] * self.order.size)
+        return samples.take(self.order, axis=-1)
 
     def members(self, group: int) -> Indices:
         """Return the positions of one set's scores."""
         start, stop = self.starts[group], self.starts[group] + self.lengths[group]
         return np.arange(start, stop) if self.order is None else self.order[start:stop]
+
+
+def equal_runs(length: int, size: int) -> tuple[Indices, Indices]:
+    """Return the starts and the lengths of consecutive sets of `size`; the last may be short."""
+    starts = np.arange(0, length, size, dtype=np.int64)
+    return starts, np.minimum(size, length - starts)
 
 
 def check_labels(groups: Any, length: int, name: str) -> NDArray[Any]:
@@ -74,14 +79,14 @@ def check_labels(groups: Any, length: int, name: str) -> NDArray[Any]:
         raise ValueError(
             f"{name} has shape {labels.shape}; it needs one label for each of {length} values"
         )
-    if labels is not groups and (mask := mask_of(groups)) is not None:
+    if (mask := mask_of(groups)) is not None:
         raise ValueError(f"{name}[{mask.argmax()}] = masked is not a label")
     return labels
 
 
 def check_groups(groups: Any, length: int, name: str = "groups") -> Groups:
     """Lay out the sets among `length` scores."""
-    if not isinstance(groups, np.ndarray) and isinstance(groups, Mapping):
+    if isinstance(groups, Mapping):
         return _from_indices(groups, length, name)
     # As objects, pandas' categories and strings would take far longer.
     native = hasattr(groups, "factorize") and groups.dtype.kind == "O" and groups.shape == (length,)

@@ -46,8 +46,8 @@ def objective(
     x = x if isinstance(x, np.ndarray) else as_array(x)
     scores, workers, tests = as_scores(x), check_workers(workers), check_n_tests(n_tests, 0)
     samples, ordered = along(scores, axis), bool(presorted)
-    length, names = samples.shape[-1], tuple(method) if type(method) is list else method
-    methods, scale, width = _plan(length, tests, names, alpha0, kind, alternative, df, nan_policy)
+    length = samples.shape[-1]
+    methods, scale, width = _plan(length, tests, method, alpha0, kind, alternative, df, nan_policy)
     out, fewest, most = _curves(samples, width, ordered, tests, methods, scale, workers)
     if fewest < 2 or (fewest < length and nan_policy == "raise"):
         # The search names what is wrong, if anything is.
@@ -61,7 +61,7 @@ def objective(
         out[:, spoilt] = np.nan
         most = length if x is scores else int((~np.isnan(samples[~spoilt])).sum(axis=-1).max(initial=0))
     if 0 < most < length:
-        out = out[..., : _plan(most, tests, names, alpha0, kind, alternative, df, nan_policy)[2]]
+        out = out[..., : _plan(most, tests, method, alpha0, kind, alternative, df, nan_policy)[2]]
     return back_along(out[0] if isinstance(method, str) else out, axis, samples.ndim)
 
 

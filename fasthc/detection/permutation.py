@@ -81,7 +81,7 @@ def permutation_test(
             draw = functools.partial(permuter.statistics, each, tested)
             results = sequential_pvalues(observed[i, tested], draw, length, plan.replicates, inner)
             p[i, tested], error[i, tested] = results
-    p, error = p.reshape(maxima.rank.shape), error.reshape(maxima.rank.shape)
+    p, error = p.reshape(maxima.packed.shape), error.reshape(maxima.packed.shape)
     return detection(maxima, scale, method, p, np.log(p), error, [True] * len(methods))
 
 

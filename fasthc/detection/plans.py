@@ -42,7 +42,11 @@ def check_methods(method: Any, alpha0: Any) -> list[Method]:
     return [check_method(*pair) for pair in pair_methods(method, alpha0)]
 
 
+def checked_options(method: Any, *others: Any) -> tuple[list[Method], Scale]:
+    """Return `check_methods` and `checked_scale`. A list of methods is remembered as a tuple."""
+    return _checked_options(tuple(method) if type(method) is list else method, *others)
+
+
 @remembered
-def checked_options(method: Any, alpha0: Any, *described: Any) -> tuple[list[Method], Scale]:
-    """Return `check_methods` and `checked_scale`."""
+def _checked_options(method: Any, alpha0: Any, *described: Any) -> tuple[list[Method], Scale]:
     return check_methods(method, alpha0), checked_scale(*described)

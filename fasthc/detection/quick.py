@@ -44,13 +44,13 @@ def quick_maximum(
 
     Return None unless the input is ordinary and valid: `find_maxima` has the rest to say.
     """
+    if type(method) is not str:
+        return None
     if not is_plain(x):
         if not isinstance(x, np.ndarray) or x.ndim != 1 or len(x) > FEW:
             return None
         mask, x = mask_of(x), as_scores(x)
         x = x.copy() if mask is None else x[~mask]
-    if type(method) is not str:
-        return None
     length = len(x)
     kernel = scan.row_maximum if length > SHORT or presorted else short_row_maximum
     try:

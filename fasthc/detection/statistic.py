@@ -103,8 +103,7 @@ def statistic(
         tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)
         if found := quick_maximum(x, ordered, method, alpha0, kind, alternative, df, nan_policy, tests):
             return found[0] if found[0] <= HUGE else unpack(found[0])
-    names = tuple(method) if type(method) is list else method
-    methods, scale = checked_options(names, alpha0, kind, alternative, df, nan_policy)
+    methods, scale = checked_options(method, alpha0, kind, alternative, df, nan_policy)
     maxima = find_maxima(
         x,
         methods,

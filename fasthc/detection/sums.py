@@ -11,7 +11,7 @@ from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
 from ..kernels.sums import WIDE, add_squares, fill_blocks, fill_equal_blocks
-from .groups import Indices, as_codes, check_groups, check_labels
+from .groups import Indices, as_codes, check_groups, check_labels, equal_runs
 from .layout import ONE_ROW, SMALL, Rows, rows_of
 from .plans import checked_scale
 from .quick import FEW
@@ -103,8 +103,7 @@ def _plan(rows: Rows, blocks: Any) -> Plan:
         if beside < WIDE:
             shape = *origins.shape, -(-length // size)
             return Plan(fill_equal_blocks, origins.ravel(), (step, length, size), shape)
-        starts = np.arange(0, length, size, dtype=np.int64)
-        runs = starts, np.minimum(size, length - starts), IN_PLACE
+        runs = *equal_runs(length, size), IN_PLACE
     else:
         if not isinstance(blocks, Mapping):
             blocks = check_labels(blocks, length, "blocks")

@@ -13,17 +13,7 @@ from ..kernels.compiler import has_simd, unchecked
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import LOGP
 from .plans import checked_scale, remembered
-from .scores import (
-    FLOATING,
-    MAX_DF,
-    MIN_DF,
-    Scores,
-    as_scores,
-    check_scale,
-    check_values,
-    element,
-    mask_of,
-)
+from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
 TASK = 1 << 17  # Scores for each call of a kernel, and the most that is copied at a time.
 LONG = 1 << 13  # Scores from which NumPy's exp repays its set-up.
@@ -71,8 +61,6 @@ def _check_each_df(df: Any, scores: Scores, kind: str) -> Scores:
     elif not values.item(values.argmin()) > 0:  # A missing score needs no df.
         spread = values = np.where(np.isnan(scores), 1.0, values)
     for position in (values.argmin(), values.argmax()):
-        if kind in ("t", "chi2") and MIN_DF <= values.item(position) <= MAX_DF:
-            continue  # The full check would take longer than a hundred tails.
         try:
             check_scale(kind, None, values.item(position))
         except ValueError as error:

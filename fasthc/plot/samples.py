@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_choice, check_method, check_number
 from ..detection.maxima import find_maxima
 from ..detection.objective import objective as objective_curve
-from ..detection.plans import checked_scale
-from ..detection.scores import as_scores, check_values, keys_of
+from ..detection.scores import as_scores, check_scale, check_values, keys_of
 from ..detection.statistic import unpack
 from ..detection.transforms import pvalues
 from .canvas import BLUE, GREY, ORANGE, VERMILION, axes_for
@@ -34,7 +33,7 @@ def objective(
 
     The options are those of `fasthc.objective`, for one sample and one method.
     """
-    scores, scale = as_scores(x), checked_scale(kind, alternative, df, nan_policy)
+    scores, scale = as_scores(x), check_scale(kind, alternative, df)
     if scores.ndim != 1:
         raise ValueError(f"x has shape {scores.shape}; the picture is of one sample")
     check_values(x, scores, scale, check_choice("nan_policy", nan_policy, ("raise", "omit")))

@@ -10,10 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import METHODS, check_choice, check_method, check_number, pair_methods
-from ..detection.maxima import find_maxima
-from ..detection.scores import check_scale
 from ..detection.scratch import empty_aligned
-from ..detection.statistic import unpacked
 from ..jobs.crew import GRAIN
 from ..kernels import few, samples, tree
 from ..kernels.compiler import unchecked
@@ -31,7 +28,6 @@ LIKELIHOOD_RATIO = "likelihood_ratio"
 MAX_WHOLE = 10**7  # The largest sample that is drawn whole.
 BLOCK = 1 << 15  # Variates of whole samples drawn at once.
 PLAIN = {float, int, bool, np.float64, np.float32, np.int64, np.bool_}  # Quick to tell as numbers.
-P_VALUES = check_scale("p")
 _local = threading.local()
 
 
@@ -168,6 +164,10 @@ class Sampler:
 
     def _score_held(self, held: list[Floats], first: int, out: Floats) -> None:
         """Fill in the statistics of the replicates from `first` on, whose lengths may differ."""
+        from ..detection.maxima import find_maxima  # Only a user's model needs these.
+        from ..detection.scores import check_scale
+        from ..detection.statistic import unpacked
+
         p, lengths, groups = joined_pvalues(held, first), list(map(len, held)), None
         if (shortest := min(lengths)) == max(lengths):
             p = p.reshape(len(held), -1)
@@ -180,7 +180,7 @@ class Sampler:
                     raise ValueError(
                         f"the hc2008 methods need at least 2 values; replicate {replicate} has 1"
                     )
-                row[:] = unpacked(find_maxima(p, [each], P_VALUES, groups=groups).packed[0])
+                row[:] = unpacked(find_maxima(p, [each], check_scale("p"), groups=groups).packed[0])
             else:
                 row[:] = checked_scores(each, np.sort(p) if groups is None else map(np.sort, held))
 

@@ -1,6 +1,6 @@
 """One source, two compilers: what a kernel's module needs to declare its functions."""
 
-from .backend import backend_name, has_simd, kernel, specialise, unchecked
+from .backend import backend_name, has_simd, kernel, unchecked
 from .types import (
     Array,
     Floats,
@@ -34,6 +34,5 @@ __all__ = [
     "inline",
     "kernel",
     "shift_down",
-    "specialise",
     "unchecked",
 ]
