@@ -13,7 +13,8 @@ from .tails import P, Scale, key_limits, key_of
 CHUNK = 256  # Keys handled at a time: they stay in the first-level cache.
 HALF = CHUNK // 2  # Words that hold a chunk's hints.
 SPAN = 64 * CHUNK  # Scores placed before they are counted. Memory is slow to read in shorter bursts.
-NO_HINT = 0x7FFF  # Pads a chunk that is not full. Each half of a word keeps its top bit clear.
+NO_HINT = 0xFFFF  # Pads a chunk that is not full.
+MOST_HINTS = 1 << 21  # Of two bytes each. Those of a longer row are made again, a block at a time.
 BEYOND = 0x7FF8 << 48  # The bits of a NaN, which are greater than those of any key.
 
 
@@ -31,7 +32,7 @@ class Tallies(NamedTuple):
     places: Counts  # Scratch for a SPAN.
     below: Counts  # How many keys lie below each bucket.
     cursors: Counts  # Scratch for each bucket.
-    # If `holds_row`, the top 15 bits of each score's bucket; else each chunk's least bucket.
+    # If `holds_row`, each score's bucket in half a word; else each chunk's least bucket.
     hints: Counts
 
 
@@ -153,11 +154,11 @@ def place_part(x: Vector, part: Row, scale: Scale, grid: Grid, keys: OutFloats, 
 
 @inline
 def hint_shift(grid: Grid) -> int:
-    """Return how many bits a bucket's number loses to become a hint, which is below NO_HINT.
+    """Return how many bits a bucket's number loses to become a hint: none, up to MOST_HINTS scores.
 
-    The margin keeps a grid just short of a power of two from reaching that.
+    The margin keeps a grid just short of a power of two from coming near NO_HINT.
     """
-    return max(bit_length(grid.size + (grid.size >> 14)) - 15, 0)
+    return max(bit_length(grid.size + (grid.size >> 14)) - 16, 0)
 
 
 @inline
@@ -178,8 +179,8 @@ def whole_chunks(length: int) -> int:
 
 @inline
 def holds_row(hints: Counts, row: Row) -> bool:
-    """Tell whether there is room to keep the hints of a whole row."""
-    return whole_chunks(row.length) <= 2 * len(hints)
+    """Tell whether the hints of a whole row are kept."""
+    return whole_chunks(row.length) <= min(2 * len(hints), MOST_HINTS)
 
 
 @inline
@@ -193,6 +194,17 @@ def tally(places: Counts, counts: Counts) -> None:
         counts[uint32(d)] += 1
     for i in range(len(places) & ~3, len(places)):
         counts[uint32(places[i])] += 1
+
+
+@inline
+def tally_hints(hints: Counts, counts: Counts) -> None:
+    """Add to the counts of whole chunks. Hints take half the cache that places would."""
+    for i in range(len(hints) >> 1):
+        a, b = uint32(hints[2 * i]), uint32(hints[2 * i + 1])
+        counts[a & uint32(0xFFFF)] += 1
+        counts[a >> uint32(16)] += 1
+        counts[b & uint32(0xFFFF)] += 1
+        counts[b >> uint32(16)] += 1
 
 
 @inline
@@ -219,36 +231,50 @@ def uncount_nan(scale: Scale, keys: OutFloats, places: Counts, counts: Counts) -
     return invalid == 0
 
 
-def count_buckets(
-    x: Vector, row: Row, scale: Scale, grid: Grid, keys: OutFloats, tallies: Tallies
-) -> int:
-    """Fill in `tallies`. Return the number of keys, or −1 if one is invalid.
+@inline
+def count_span(
+    x: Vector, row: Row, offset: int, scale: Scale, grid: Grid, keys: OutFloats, tallies: Tallies
+) -> bool:
+    """Count and hint the SPAN from `offset` in a row. Return whether its keys are valid.
 
     NaN and invalid keys land in the first or the last bucket, so only a span that adds to those
     needs a check.
     """
-    places, below, hints = tallies.places, tallies.below, tallies.hints
-    for bucket in range(grid.size + 1):
+    places, counts, hints = tallies.places, tallies.below[1 : grid.size + 1], tallies.hints
+    part, held = part_of(row, offset, SPAN), holds_row(hints, row)
+    outer = counts[0] + counts[grid.size - 1]
+    for start in range(0, part.length, CHUNK):
+        chunk, at = part_of(part, start, CHUNK), offset + start
+        place_part(x, chunk, scale, grid, keys, places[0 if held else start :])
+        if held:
+            write_hints(places, chunk.length, grid, hints[at >> 1 :])
+        else:
+            hints[at // CHUNK] = least_of(places[start:][: chunk.length])
+    hinted = part.length & -CHUNK if held else 0  # The rest is still in `places`.
+    tally_hints(hints[offset >> 1 if held else 0 :][: hinted >> 1], counts)
+    tally(places[: part.length - hinted], counts)
+    for start in range(0, part.length if counts[0] + counts[grid.size - 1] > outer else 0, CHUNK):
+        chunk = part_of(part, start, CHUNK)
+        if not read_keys(x, chunk, scale, keys[: chunk.length]):
+            place_part(x, chunk, scale, grid, keys[CHUNK:], places)
+            if not uncount_nan(scale, keys[: chunk.length], places, counts):
+                return False
+    return True
+
+
+def count_buckets(
+    x: Vector, row: Row, scale: Scale, grid: Grid, keys: OutFloats, tallies: Tallies
+) -> int:
+    """Fill in `tallies`. Return the number of keys, or −1 if one is invalid."""
+    below, total = tallies.below[: grid.size + 1], 0
+    for bucket in range(len(below)):
         below[bucket] = 0
-    counts = below[1 : grid.size + 1]
     for offset in range(0, row.length, SPAN):
-        part, outer = part_of(row, offset, SPAN), counts[0] + counts[grid.size - 1]
-        place_part(x, part, scale, grid, keys, places)
-        tally(places[: part.length], counts)
-        for start in range(0, part.length, CHUNK):
-            chunk, at = part_of(part, start, CHUNK), offset + start
-            if counts[0] + counts[grid.size - 1] > outer:
-                clean = read_keys(x, chunk, scale, keys[: chunk.length])
-                if not (clean or uncount_nan(scale, keys[: chunk.length], places[start:], counts)):
-                    return -1
-            if holds_row(hints, row):
-                write_hints(places[start:], chunk.length, grid, hints[at >> 1 :])
-            else:
-                hints[at // CHUNK] = least_of(places[start:][: chunk.length])
-    total = 0
-    for bucket in range(len(counts)):
-        total += counts[bucket]
-        counts[bucket] = total
+        if not count_span(x, row, offset, scale, grid, keys, tallies):
+            return -1
+    for bucket in range(len(below)):
+        total += below[bucket]
+        below[bucket] = total
     return total
 
 

@@ -23,7 +23,7 @@ from .buckets import (
     whole_chunks,
     write_hints,
 )
-from .compiler import OutFloats, Vector, inline
+from .compiler import OutFloats, Vector, inline, shift_down
 from .grid import Grid, bit_length
 from .search import Counts
 from .tails import Scale
@@ -51,18 +51,19 @@ def within(pair: int32, first: int, last: int) -> int32:
     )
 
 
-def mark(hints: Counts, w: Windows, shift: int, masks: Counts) -> None:
-    """Mark the scores of a block whose hints lie in a window."""
+def mark(hints: Counts, w: Windows, grid: Grid, masks: Counts) -> None:
+    """Mark the scores of a block whose hints lie in a window, or beside it."""
+    shift = hint_shift(grid) + 1
     for i in range(HALF):
         masks[i] = 0
-    for end in range(len(hints), 0, -HALF):
-        pairs = hints[end - HALF :]
+    for chunk in range(len(hints) // HALF):  # Forwards, or the processor does not fetch ahead.
+        pairs, drop, bits = hints[HALF * chunk :], int32(15 - chunk), int32(BOTH << chunk)
         for i in range(HALF):
-            pair = pairs[i]
+            pair = int32(shift_down(pairs[i], int32(1)) & int32(BOTH * 0x7FFF))  # Frees the top bits.
             inside = within(pair, w.first0 >> shift, w.last0 >> shift)
             inside |= within(pair, w.first1 >> shift, w.last1 >> shift)
             inside |= within(pair, w.first2 >> shift, w.last2 >> shift)
-            masks[i] = int32(masks[i] << 1) | int32(int32(inside >> 15) & int32(BOTH))
+            masks[i] = int32(masks[i] | int32(shift_down(int32(inside), drop) & bits))
 
 
 @inline
@@ -116,7 +117,7 @@ def gather(
                 chunk = part_of(block, start, CHUNK if wanted else 0)
                 place_part(x, chunk, scale, grid, keys, ints)
                 write_hints(ints, chunk.length, grid, hints[start >> 1 :])
-        mark(hints[: whole_chunks(block.length) >> 1], windows, hint_shift(grid), ints)
+        mark(hints[: whole_chunks(block.length) >> 1], windows, grid, ints)
         size = pick(x, block, scale, ints, keys)
         for start in range(0, size, CHUNK):
             found = keys[start : min(start + CHUNK, size)]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from .buckets import (
     CHUNK,
+    MOST_HINTS,
     SPAN,
     Row,
     Tallies,
@@ -42,7 +43,6 @@ from .tiles import LANES, repays_tile, tile_maxima
 
 # What stands in place of the number of values when there is no result; −1 if a score is invalid.
 UNSORTED, CROWDED = -2, -3
-MOST_HINTS = 1 << 21  # Of two bytes each. Those of a longer row are made again, a block at a time.
 MOST_TIES = 12  # Buckets that are checked for ties one by one, at a pass each.
 
 
@@ -92,7 +92,7 @@ def scratch_sizes(length: int) -> tuple[int, int]:
     """Return the lengths of the float64 and the int32 scratch for rows up to `length`."""
     runs, keys = most_runs(length), room_for(length) + BLOCK
     span, buckets, hints = tally_sizes(length)
-    return max(RUN * runs, KEPT * runs + max(keys, span)), span + 2 * buckets + hints
+    return max(RUN * runs, KEPT * runs + keys), span + 2 * buckets + hints
 
 
 def windows_around(alive: OutFloats, below: Counts) -> Windows:

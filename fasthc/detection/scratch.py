@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..kernels import scan
+from ..kernels.buckets import MOST_HINTS
 from ..kernels.tiles import TILE, TILE_SCRATCH
 
 MAX_LENGTH = 2**31 - 1  # Of one sample: the buckets count in 32 bits.
-REUSED = scan.MOST_HINTS  # Scratch for samples up to this length, 6 MB, is kept for the next call.
+REUSED = MOST_HINTS  # Scratch for samples up to this length, 6 MB, is kept for the next call.
 
 
 class Scratch(NamedTuple):

@@ -6,12 +6,12 @@ import naive
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
 
 import fasthc
 from fasthc.kernels import scan
-from fasthc.kernels.buckets import CHUNK, SPAN
+from fasthc.kernels.buckets import CHUNK, MOST_HINTS, NO_HINT, SPAN
 from fasthc.kernels.methods import HC, Method
-from fasthc.kernels.scan import MOST_HINTS
 from fasthc.kernels.tails import P, Scale
 
 
@@ -54,6 +54,32 @@ def test_a_row_stays_within_the_scratch_for_the_longest(longest, length, step):
     assert out[0] == pytest.approx(naive.statistic(x[::step]), rel=1e-11)
     assert_array_equal(floats[sizes[0] :], -7)
     assert_array_equal(ints[sizes[1] :], -7)
+
+
+def test_a_kept_hint_is_the_whole_bucket():
+    assert scan.most_buckets(MOST_HINTS) < NO_HINT - 4
+
+
+@pytest.mark.parametrize("kind", ["p", "z"])
+@pytest.mark.parametrize("step", [1, -2])
+@pytest.mark.parametrize("n", [SPAN + 300, 10**6 + 77, MOST_HINTS + 300])
+def test_nan_of_either_sign_leaves_every_count_right(n, step, kind):
+    rng = np.random.default_rng(n)
+    x = (rng.random(abs(step) * n) ** 1.1 if kind == "p" else rng.normal(0, 1.1, abs(step) * n))[::step]
+    x[rng.integers(n, size=40)], x[rng.integers(n, size=40)], x[-1] = np.nan, -np.nan, np.nan
+    p = x[~np.isnan(x)] if kind == "p" else 2 * special.ndtr(-abs(x[~np.isnan(x)]))
+    found = fasthc.statistic(x, "hc2008", kind=kind, alpha0=1, nan_policy="omit")
+    assert found == pytest.approx(naive.statistic(p, "hc2008", 1), rel=1e-10)
+
+
+def test_a_long_row_counts_rightly_in_the_scratch_of_a_longer():
+    """There is room for its hints, but it has more buckets than a hint can name."""
+    x, out = np.random.default_rng(1).random(4 * 10**6), np.empty(4)
+    floats, ints = scan.scratch_sizes(len(x))
+    row = np.zeros(1, np.int64), np.array([len(x)], np.int64), 1
+    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), scan.Order(False, 0, False)
+    scan.maxima(x, *row, *options, np.empty(floats), np.empty(ints + len(x), np.int32), np.empty(0), out)
+    assert out[0] == pytest.approx(naive.statistic(x), rel=1e-11)
 
 
 def test_the_counts_have_room_for_their_total():

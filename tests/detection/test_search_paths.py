@@ -9,8 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import fasthc
-from fasthc.kernels.buckets import SPAN
-from fasthc.kernels.scan import MOST_HINTS
+from fasthc.kernels.buckets import MOST_HINTS, SPAN
 from fasthc.kernels.tiles import LANES, WIDEST
 
 
