@@ -15,7 +15,7 @@ from .packed import unpack_statistic
 from .quantiles import Quantiles
 from .samples import Queue, draw_small, lane_count, look_up
 from .search import new_search
-from .tails import P, Scale
+from .tails import p_scale
 from .tree import windowed
 
 FEW = 256  # The largest n.
@@ -42,7 +42,7 @@ def fill_statistics(
     out: OutFloats,
 ) -> None:
     """Do as `tree.fill_statistics` does, for n ≤ FEW. `spare` is SPARE_ROWS by LONGEST."""
-    search = new_search(method, Scale(P, 1.0, False, 0.0), n, 0)
+    search = new_search(method, p_scale(), n, 0)
     batch, last, u = lane_count(n), search.last, spare[0]
     for number in range((len(out) + batch - 1) // batch):
         best = out[number * batch : (number + 1) * batch]

@@ -8,7 +8,7 @@ from numpy import float64, uint64
 
 from .compiler import Floats, OutFloats, OutInts, Vector, float_to_bits, kernel
 from .search import ordered
-from .tails import P, Scale, key_of
+from .tails import Scale, key_of, p_scale
 
 MOVES = 8  # For each key. Beyond that a sort of the keys themselves is quicker.
 
@@ -31,7 +31,7 @@ def direction(x: Vector, scale: Scale) -> int:
 @kernel
 def fill_tags(keys: Floats, mask: int, tags: OutInts) -> bool:
     """Write each key's tag, with its index in the bits of `mask`. Tell whether they need sorting."""
-    way = direction(keys, Scale(P, 1.0, False, 0.0))
+    way = direction(keys, p_scale())
     for i in range(len(keys)):
         if way == 0:
             tags[i] = (ordered(float_to_bits(keys[i] + 0.0)) & ~mask) | i

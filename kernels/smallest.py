@@ -11,7 +11,7 @@ from .methods import Method
 from .scan import maximum
 from .search import Counts, Search, no_best, sweep
 from .selection import step_up
-from .tails import P, Scale
+from .tails import p_scale
 
 SPARSE = 0.15  # Below this share of the values, comparing in vectors is the quicker way to copy.
 
@@ -19,7 +19,7 @@ SPARSE = 0.15  # Below this share of the values, comparing in vectors is the qui
 @kernel
 def copy_pvalues(x: Floats, out: OutFloats) -> int:
     """Copy the p-values that are not NaN. Return their number, or −1 if one is invalid."""
-    return load(x, Row(0, 1, len(x)), 0, Scale(P, 1.0, False, 0.0), out)
+    return load(x, Row(0, 1, len(x)), 0, p_scale(), out)
 
 
 def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
@@ -34,7 +34,7 @@ def copy_up_to(p: Floats, limit: float, ints: Counts, out: OutFloats) -> int:
                 values, bit = block[HALF * line :][:HALF], bit_for(line)
                 for i in range(len(values)):
                     ints[i] |= bit if values[i] <= limit else int32(0)
-            count += pick(block, Row(0, 1, len(block)), Scale(P, 1.0, False, 0.0), ints, out[count:])
+            count += pick(block, Row(0, 1, len(block)), p_scale(), ints, out[count:])
         return count
     for i in range(len(p)):
         out[uint64(count)] = p[i]
@@ -68,7 +68,7 @@ def first_ranks_maximum(
     count = copy_smallest(p, last, ints, keys)
     for i in range(count if cut > 0.0 else 0):  # A _plus method cuts at 1/n. This moves no rank.
         keys[i] = 0.0 if keys[i] <= cut else keys[i]
-    method, scale = Method(formula, cut > 0.0, (last + 0.5) / n), Scale(P, 1.0, False, 0.0)
+    method, scale = Method(formula, cut > 0.0, (last + 0.5) / n), p_scale()
     best, status = maximum(keys, Row(0, 1, count), method, scale, n, floats, ints)
     return best.value, best.key, status
 
@@ -76,7 +76,7 @@ def first_ranks_maximum(
 @kernel
 def two_sided_maximum(p: OutFloats, formula: int, n: int, floats: OutFloats) -> float:
     """Maximise an objective of the first sorted `p`, and of 1 − p. `floats` is four times as long."""
-    last, search = len(p), Search(formula, float(n), n, -inf, Scale(P, 1.0, False, 0.0))
+    last, search = len(p), Search(formula, float(n), n, -inf, p_scale())
     for i in range(last):
         floats[i] = 1.0 - p[uint64(last - 1 - i)]
     best = sweep(search, p, 0, no_best(), floats[last:])
@@ -120,5 +120,5 @@ def least_ratio(p: Floats, n: int) -> tuple[float, float]:
 @kernel
 def last_rejected(p: Floats, n: int, level: float) -> float:
     """Return the largest of the sorted `p` that Benjamini and Hochberg reject, or NaN."""
-    rank = step_up(p, Scale(P, 1.0, False, 0.0), float(n), level)
+    rank = step_up(p, p_scale(), float(n), level)
     return p[rank - 1] if rank else nan

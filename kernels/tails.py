@@ -43,6 +43,12 @@ class Scale(NamedTuple):
 
 
 @inline
+def p_scale() -> Scale:
+    """Return the scale of p-values, each of which is its own key."""
+    return Scale(P, 1.0, False, 0.0)
+
+
+@inline
 def halved(p: float, upper: bool) -> float:
     """Return a one-sided p-value from the two-sided one; `upper` if the score is on the tested side."""
     half = p - LOG_2 if p < 0.0 else 0.5 * unpack_p(p)

@@ -13,11 +13,11 @@ from ..kernels.compiler import unchecked
 from ..kernels.levels import count_all_keys
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.ranking import direction
-from ..kernels.tails import P, Scale
+from ..kernels.tails import Scale, p_scale
 
 STOREY_CUT = 0.5
 FEW = 256  # Scores that are sorted sooner than asked whether they need it.
-KEYS = Scale(P, 1.0, False, 0.0)
+KEYS = p_scale()
 
 
 def direction_of(scores: Scores, scale: Scale) -> int:
