@@ -26,7 +26,7 @@ def times(*calls: Call) -> list[float]:
     best = [timeit(call, number=1) for call in calls]
     if sum(best) > 4:
         return best
-    again = best_times(*calls, rounds=min(int(4 / sum(best)), 15), seconds=0.01)
+    again = best_times(*calls, rounds=min(int(4 / sum(best)), 60), seconds=0.01)
     return [min(pair) for pair in zip(best, again, strict=True)]
 
 

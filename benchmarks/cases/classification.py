@@ -232,11 +232,14 @@ CASES = [
         None,
         partial(oracle, 10**6, by_lfdr, lambda rates: rates <= 0.05),
     ),
-    Case(
-        "`signal_fraction` by Storey, 10⁶",
-        "`np.count_nonzero`, unchecked",
-        None,
-        on_pvalues(storey, lambda p: 1 - 2 * np.count_nonzero(p > 0.5) / len(p), 10**6),
+    *(
+        Case(
+            f"`signal_fraction` by Storey, {name}",
+            "`np.count_nonzero`, unchecked",
+            None,
+            on_pvalues(storey, lambda p: 1 - 2 * np.count_nonzero(p > 0.5) / len(p), n),
+        )
+        for name, n in (("100", 100), ("10⁶", 10**6))
     ),
     Case(
         "`HCClassifier.fit`, 100 × 6,000", PLAIN_FIT, 3, on_samples(fit, plain_threshold_fit, 100, 6000)

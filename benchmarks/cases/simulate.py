@@ -12,7 +12,7 @@ from scipy import stats
 from fasthc import ChiSquareMixture, DistributionMixture, NormalMixture, simulate
 from fasthc.simulation import tables
 
-from ..baselines import tuned_replicates, tuned_statistic
+from ..baselines import sorted_statistic, tuned_replicates, tuned_statistic
 from ..ranks import on_two_ranks
 from . import Case
 
@@ -62,14 +62,14 @@ def against_drawing(name, model, method, replicates, replicate):
     )
 
 
-def against_batch(name, model, method, replicates, batch):
+def against_batch(name, model, method, replicates, batch, **options):
     """`batch` makes them all at once with NumPy."""
     rng, shape = np.random.default_rng(0), (replicates, model.n)
     return Case(
         f"`simulate`, {name}, n = {model.n}, {replicates:,} replicates",
         "NumPy on whole samples",
         1,
-        lambda: (run(model, method, replicates=replicates), lambda: batch(model, rng, shape)),
+        lambda: (run(model, method, replicates=replicates, **options), lambda: batch(model, rng, shape)),
     )
 
 
@@ -79,6 +79,10 @@ def first(p):
 
 def firsts(model, rng, shape):
     return np.array([first(p) for p in np.sort(rng.random(shape))])
+
+
+def all_ranks(model, rng, shape):
+    return sorted_statistic(np.sort(rng.random(shape)), model.n)
 
 
 def own_model(n, replicates):
@@ -180,6 +184,7 @@ CASES = [
         300,
         oracle,
     ),
+    against_batch("null, α0 = 1", NormalMixture(40), "hc", 10_000, all_ranks, alpha0=1),
     against_batch("`likelihood_ratio`", sparse(10), "likelihood_ratio", 20_000, oracles),
     *(against_batch("a user's `p[0]`", NormalMixture(n), first, 20_000, firsts) for n in (10, 60)),
     against_batch("a user's `p[0]`", NormalMixture(10), first, 10, firsts),

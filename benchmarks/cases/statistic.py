@@ -48,6 +48,13 @@ def unsorted(n, kind, signal):
     return over(samples(n, kind, signal), *functions)
 
 
+def in_turn(count, shift):
+    """A sample's time depends on where its maximum lies, and several do not fit the cache."""
+    rng = np.random.default_rng(1)
+    z = rng.standard_normal((count, 10**6)) + shift * (rng.random((count, 10**6)) < 0.05)
+    return over(list(special.ndtr(-z)), fasthc.statistic, tuned_statistic)
+
+
 def presorted(n, alpha0=0.5):
     ours = partial(fasthc.statistic, presorted=True, alpha0=alpha0)
     return over([*map(np.sort, samples(n))], ours, lambda p: sorted_statistic(p[: int(alpha0 * n)], n))
@@ -88,6 +95,8 @@ CASES = [
     *(scores("p", "p-values", n, t) for n, t in zip(SIZES, (3, None, 4, 4, 8, 4), strict=True)),
     *(scores("p", "p-values", n, 4, signal=True) for n in (10**4, 10**7)),
     scores("p", "p-values", 10**6, 8, signal=True),
+    Case("10⁶ p-values, 8 samples in turn", TUNED, 8, partial(in_turn, 8, 0), calls=8),
+    Case("the same, 5% of the scores shifted by ½", TUNED, 8, partial(in_turn, 8, 0.5), calls=8),
     *(scores("z", "z-scores", n, 6) for n in (10**4, 10**6, 10**7)),
     *(scores("z", "z-scores", n, 6, signal=True) for n in (10**4, 10**6)),
     *(scores("chi2", "χ² scores, df 5", n, 25) for n in (10**4, 10**6, 10**7)),
