@@ -11,6 +11,7 @@ from .cells import BARE, COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_
 SEPARATORS = (BARE, "\t", ";", ",", "|", SPACES)  # In order of preference.
 PUNCTUATION = re.compile(r"[\W_]")
 ROW = re.compile(rb'(?:[^"\r\n]+|(?<![^\s,;|])"[^"]*(?:""[^"]*)*"(?=[\s,;|])|")*(?:\r\n?|\n)')
+NUMBERED = 4  # So many numbers that count up are no row of data.
 VOTERS = 1000  # Cells of a row that tell whether it is data, and its decimal mark.
 
 
@@ -84,10 +85,27 @@ def find_layout(
             headers.append(((fits and named and i < first, fits and i < first, i in plain), i + 1, row))
     merit, _, names = max(headers)
     start = min(i for other, i, row in headers if (other, row) == (merit, names))  # Not a repeat.
+    if not any(names) and _numbers_columns(data[0], first):
+        names, start = data[0], first + 1
     numbers = [cell for row in data for cell in islice(filter(NUMBER.fullmatch, row), VOTERS)]
     clear = "".join(cell for cell in numbers if separator == ";" or not GROUPED.fullmatch(cell))
     decimal = "," if clear.count(",") > clear.count(".") else "."
     return Layout(separator, decimal, start, names, (numeric + [False] * len(names))[: len(names)])
+
+
+def _numbers_columns(row: list[str], place: int) -> bool:
+    """Tell whether the first row is 0, 1, 2, …, as pandas names columns. Refuse one that may be data."""
+    numbers = [*filter(NUMBER.fullmatch, row)]
+    sure = len(numbers) >= NUMBERED
+    origin = int(sure and numbers[0] == "1")  # As R and spreadsheets count.
+    if not numbers or any(cell != str(i) for i, cell in enumerate(numbers, origin)):
+        return False
+    if not sure and row[0]:  # Nothing stands above pandas' row names.
+        raise ValueError(
+            f"row {place + 1} has {', '.join(numbers)}, which may be data or pandas' default header; "
+            "give the columns names, or if it is data write 0.0"
+        )
+    return True
 
 
 def _aligned(lines: dict[int, str], separator: str) -> dict[int, list[str]]:

@@ -19,6 +19,9 @@ IDENTIFIER = re.compile(
     r"|sample|subject|patient|row|unnamed: 0|(.*[\W_])?(date|timestamp)([\W_].*)?",
     re.IGNORECASE,
 )
+# What R and pandas call row numbers that were saved and read again. Measurements may be called so too.
+SAVED_ROWS = re.compile(r"X(\.\d+)?|\.\.\.\d+|Unnamed: [\d.]+|level_0|row[\W_]?names?")
+NO_CHANCE = 12  # Rows over which a measurement rises by chance once in 12! times.
 # Such as 1,234.5 or 5% or 12 kg, but not the date 31.01.2024.
 QUANTITY = re.compile(r"(?!\d+\.\d\d?\.\d)\W*\d[\d.,\s']*(\W*|\s\w+)")
 
@@ -51,9 +54,7 @@ def read_samples(path: str, label: str, ignore: Sequence[str]) -> Samples:
     for i in set(texts) - skipped:
         _check_text(table, i, cells[i])
     rows = np.flatnonzero(codes >= 0)
-    counts_rows = (X[1] - X[0] == 1) & np.isin(X[0], (0, 1))
-    counts_rows[counts_rows] = (np.diff(X[:, counts_rows], axis=0) == 1).all(axis=0)
-    measured = ~(counts_rows | np.isnan(X).all(axis=0))
+    measured = ~(_numbers_rows(X, [table.names[i] for i in columns]) | np.isnan(X).all(axis=0))
     if not measured.any():
         raise ValueError(f"{table.source} has no columns of measurements; {table.listing()}")
     if len(rows) < len(X) or not measured.all():
@@ -68,6 +69,21 @@ def read_samples(path: str, label: str, ignore: Sequence[str]) -> Samples:
 def _identifies(table: Table, column: int) -> bool:
     row_names = column == 0 and table.names[0] == "column 1" and table.names[1] != "column 2"
     return row_names or IDENTIFIER.fullmatch(table.names[column]) is not None
+
+
+def _numbers_rows(X: NDArray[np.float64], names: list[str]) -> NDArray[np.bool_]:
+    """Tell which columns number the rows, though some rows may since have been dropped or moved."""
+    named, head = np.array([SAVED_ROWS.fullmatch(name) is not None for name in names]), X[:NO_CHANCE]
+    found = named | (head[1:] > head[:-1]).all(axis=0)
+    for j in np.flatnonzero(found):
+        column = np.sort(X[:, j]) if named[j] else X[:, j]
+        if len(X) < NO_CHANCE:
+            close = column[0] in (0, 1) and column[-1] == column[0] + len(X) - 1
+        else:
+            close = column[-1] < column[0] + 2 * len(X)
+        whole = (column == column.round()).all()
+        found[j] = (named[j] or close) and whole and (column[1:] > column[:-1]).all()
+    return found
 
 
 def _check_text(table: Table, column: int, cells: list[str]) -> None:

@@ -105,7 +105,11 @@ class TextTable(Table):
                 head.append(line)
             if rows >= SAMPLE_ROWS or (rows >= 10 and size > SAMPLE_BYTES):
                 break
-        if (layout := find_layout(sample, expected, usual)) is None:
+        try:
+            layout = find_layout(sample, expected, usual)
+        except ValueError as error:
+            raise ValueError(f"{source}, {error}") from None
+        if layout is None:
             raise ValueError(f"{source} has no numbers" + (" in its first rows" if head else ""))
         rest = b"".join(head[layout.start :])
         self._layout, self._texts = layout, itertools.chain([rest], self._texts)

@@ -100,6 +100,12 @@ SAVED = {
     "npy": (npy(np.c_[Y == "tumour", X]), {"name": "samples.npy", "label": "1"}),
     "index": (FRAME.set_index(3 * FRAME.index).to_csv(), {}),
     "identifiers": (FRAME.assign(Patient_ID=7 * FRAME.index, nth=FRAME.index + 1), {}),
+    "row numbers with gaps": (FRAME.assign(nth=5 + FRAME.index * 3 // 2), {}),
+    **{
+        f"saved rows called {name}": (FRAME.assign(**{name: 900 - 17 * FRAME.index}), {})
+        for name in ("X", "X.1", "...1", "Unnamed: 0.1", "level_0")
+    },
+    "numbered columns": (pd.DataFrame(np.c_[Y == "tumour", X]), {"label": "0"}),
     "text": (FRAME.assign(sex="F", seen="2020-01-02", empty=np.nan), {"label": "STATUS"}),
     "dates": (FRAME.assign(visit_date=45000 + 9 * FRAME.index, seen="31.01.2024"), {}),
     "nitric oxide": (FRAME.rename(columns={"SEPT2": "NO", "007": "ID1", "NA": "update"}), {}),
@@ -116,6 +122,12 @@ def test_files_as_people_save_them(classify, form):
     content, where = SAVED[form]
     options = ("--json", "--repeats", "1")
     assert outcome(classify(content, *options, **where)) == outcome(classify(CLEAN, *options))
+
+
+def test_measurements_that_resemble_row_numbers_are_kept(classify):
+    rows = FRAME.index
+    frame = FRAME.assign(X=FRAME.g1, age=20 + rows // 2, dose=rows**2, rank=FRAME.g2.rank(), t=rows / 2)
+    assert classify(frame, "--json", "--repeats", "1")["unused_columns"] == []
 
 
 def test_what_is_left_out_is_named(classify):

@@ -98,6 +98,27 @@ def test_every_form_gives_the_clean_result(save, form):
     assert read(save(FORMS[form]), "p", "gene")[1:] == (P, GENES)
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "column"),
+    [
+        (",0", "g,{}", "0"),
+        (",0,1", "7,2,{}", "1"),
+        ("0,1,2,3", "1,{},1,1", "1"),
+        ("id,1,2,3,4", "g,{},1,1,1", "1"),
+    ],
+)
+def test_numbered_columns_are_a_header(save, header, row, column):
+    assert read(save("\n".join([header, *map(row.format, P)])), column)[1] == P
+
+
+@pytest.mark.parametrize(("first", "row"), [("0", "{}"), ("gene,0", "g,{}"), ("0,1", "{0},{0}")])
+def test_a_few_numbered_columns_may_be_data(save, first, row):
+    rest = "\n".join(map(row.format, P))
+    with pytest.raises(ValueError, match=r"table.csv, row 1 has 0.*pandas' default header"):
+        read(save(f"{first}\n{rest}"), "1")
+    assert len(read(save(f"{first}.0\n{rest}"), str(1 + first.count(",")))[1]) == 7
+
+
 @pytest.mark.parametrize("separator", [",", "\t", " "])
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_rows_are_cut_as_the_csv_module_splits_them(save, separator, end):
