@@ -178,8 +178,9 @@ def fill_ceilings(formula: int, ranks: OutFloats, n: float, p: OutFloats, out: O
     left = 0
     for i in range(len(p)):
         left += not (swept & is_plain(p[i]))
+    takes_one = formula in (HC, HC2008, KS)  # Discrete tests give many p-values of 1.
     for i in range(len(p) if left else 0):
-        if not (swept and is_plain(p[i])):
+        if not (swept and (is_plain(p[i]) or (takes_one and p[i] == 1.0 and ranks[i] < n))):
             out[i] = ceiling(formula, ranks[i], n, p[i])
 
 

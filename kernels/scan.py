@@ -1,7 +1,6 @@
 """The maximum of an objective over one row of scores, sorted or not."""
 
 from math import inf, nan, sqrt
-from typing import NamedTuple
 
 from .buckets import (
     CHUNK,
@@ -27,6 +26,7 @@ from .pruning import KEPT, RUN, Runs, prune_buckets, prune_sorted, rank_at, runs
 from .search import (
     Best,
     Counts,
+    Order,
     Search,
     beats,
     first_highest,
@@ -44,14 +44,6 @@ from .tiles import LANES, repays_tile, tile_maxima
 # What stands in place of the number of values when there is no result; −1 if a score is invalid.
 UNSORTED, CROWDED = -2, -3
 MOST_TIES = 12  # Buckets that are checked for ties one by one, at a pass each.
-
-
-class Order(NamedTuple):
-    """What the caller says of a row."""
-
-    presorted: bool
-    n_tests: int  # The row holds the most significant of this many scores; 0 if it holds all.
-    whole: bool  # Whether NaN leaves the row without a result.
 
 
 @inline
@@ -285,7 +277,7 @@ def maxima(
             alike == stop - first
             and repays_tile(alike, row.length, search.last, tile)
             and tile_maxima(
-                x, starts[first:stop], row, order.presorted, search, tile, floats, out[4 * first :]
+                x, starts[first:stop], row, method, order, search, tile, floats, out[4 * first :]
             )
         ):
             for i in range(first, stop):

@@ -30,6 +30,14 @@ class Search(NamedTuple):
     scale: Scale
 
 
+class Order(NamedTuple):
+    """What the caller says of a row."""
+
+    presorted: bool
+    n_tests: int  # The row holds the most significant of this many scores; 0 if it holds all.
+    whole: bool  # Whether NaN leaves the row without a result.
+
+
 class Best(NamedTuple):
     """A packed objective, with the rank and the key at which it is reached."""
 

@@ -1,18 +1,19 @@
 """Many short rows at once. A tile holds them side by side, so that each vector lane sorts one row."""
 
-from numpy import uint64
+from numpy import float64, uint64
 
 from .buckets import Row, read_keys
 from .compiler import Ints, OutFloats, OutVector, Vector, inline
 from .grid import bit_length
 from .lanes import Lanes, bound_lanes, lane_maximum
+from .methods import Method
 from .pvalues import fill_tails
-from .search import Search, record
-from .tails import P, Scale
+from .search import Order, Search, new_search, no_best, record, sweep
+from .tails import P, Scale, key_limits
 
 LANES = 32
 WIDEST = 512  # The longest row of doubles. Twice as many float32 fit, if no more are searched.
-TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 2)
+TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 3)
 
 
 @inline
@@ -58,35 +59,48 @@ def read_tile(
     They are read in the order of memory, which lets the processor fetch ahead.
     """
     count, length = len(starts), row.length
-    beside = following = 0
+    beside = following = flawed = 0
     for lane in range(count):
         beside += starts[lane] == starts[0] + lane
         following += starts[lane] == starts[0] + lane * length * row.step
     if beside == count:
         for i in range(length):
-            if not read_keys(x, Row(starts[0] + i * row.step, 1, count), scale, staged[:count]):
-                return False
+            flawed += not read_keys(x, Row(starts[0] + i * row.step, 1, count), scale, staged[:count])
             for lane in range(LANES):
                 tile[uint64(LANES * i + lane)] = staged[lane]
-        return True
+        return flawed == 0
     rows = 8 if following == count else 1
     for first in range(0, count, 8):
         for i in range(min(8 // rows, count - first)):
             keys = staged[i * length : (i + min(rows, count - first)) * length]
-            if not read_keys(x, Row(starts[first + i], row.step, len(keys)), scale, keys):
-                return False
+            flawed += not read_keys(x, Row(starts[first + i], row.step, len(keys)), scale, keys)
         for i in range(length):
             line = tile[LANES * i + first :]  # Without the slice LLVM scatters, which is slower.
             for lane in range(8):
                 line[lane] = staged[uint64(lane * length + i)]
-    return True
+    return flawed == 0
+
+
+def fill_gaps(tile: OutVector, length: int, scale: Scale, counts: OutFloats) -> bool:
+    """Put the greatest key in place of NaN, and take it off `counts`. Return whether all is valid."""
+    low, high = key_limits(scale)
+    invalid = 0
+    for i in range(length):
+        line = tile[LANES * i :]
+        for lane in range(len(counts)):
+            key = float(float64(line[lane]))
+            invalid += (key < low) | (key > high)
+            counts[lane] -= 0.0 if key == key else 1.0
+            line[lane] = key if key == key else high
+    return invalid == 0
 
 
 def tile_maxima(
     x: Vector,
     starts: Ints,
     row: Row,
-    presorted: bool,
+    method: Method,
+    order: Order,
     search: Search,
     tile: OutVector,
     floats: OutFloats,
@@ -94,10 +108,14 @@ def tile_maxima(
 ) -> bool:
     """Record the maxima of up to LANES rows shaped like `row`, and return True.
 
-    A score that is invalid, NaN or out of order stops that. `tile` has the dtype of `x`: float32
-    sorts in half the time.
+    A score that is invalid or out of order stops that, as does NaN unless it is simply left out.
+    `tile` has the dtype of `x`: float32 sorts in half the time.
     """
-    if not read_tile(x, starts, row, search.scale, floats, tile):
+    presorted, counts = order.presorted, floats[TILE_SCRATCH - LANES :][: len(starts)]
+    clean = read_tile(x, starts, row, search.scale, floats, tile)
+    for lane in range(len(counts)):
+        counts[lane] = row.length
+    if not clean and (presorted or order.whole or not fill_gaps(tile, row.length, search.scale, counts)):
         return False
     for i in range(row.length if len(starts) < LANES else 0):
         idle = tile[LANES * i + len(starts) : LANES * (i + 1)]
@@ -119,5 +137,14 @@ def tile_maxima(
     lanes = Lanes(LANES, floats, p, floats[2 * size :], floats[3 * size :], rest, rest[LANES:])
     bound_lanes(search, lanes)
     for lane in range(len(starts)):
-        record(lane_maximum(search, lanes, lane), row.length, out[4 * lane :])
+        if counts[lane] == row.length:
+            record(lane_maximum(search, lanes, lane), row.length, out[4 * lane :])
+    for lane in range(0 if clean else len(starts)):  # A row with gaps has an n of its own.
+        count = int(counts[lane])
+        if count < row.length:
+            own = new_search(method, search.scale, count, order.n_tests)
+            for i in range(own.last):
+                floats[i] = tile[uint64(LANES * i + lane)]
+            best = sweep(own, floats[: own.last], 0, no_best(), floats[own.last :])
+            record(best, count, out[4 * lane :])
     return True

@@ -55,10 +55,12 @@ def few_sets(names):
     ]
 
 
-def curve(n, kind, rows=()):
+def curve(n, kind, rows=(), ones=0.0):
     rng = np.random.default_rng(0)
     x = rng.random((*rows, n)) if kind == "p" else rng.standard_normal((*rows, n))
+    x[rng.random(x.shape) < ones] = 1.0
 
+    @np.errstate(divide="ignore")
     def plain():
         p = np.sort(x if kind == "p" else 2 * special.ndtr(-np.abs(x)))[..., : n // 2]
         return np.sqrt(n) * (np.arange(1, n // 2 + 1) / n - p) / np.sqrt(p * (1 - p))
@@ -80,6 +82,12 @@ CASES = [
         Case(f"`objective`, {size} {kind}", "sorting, and the formula", None, partial(curve, n, kind))
         for size, n in {"100": 100, "10⁴": 10**4, "10⁶": 10**6}.items()
         for kind in "pz"
+    ),
+    Case(
+        "`objective`, 10⁶ p, 90% of them 1",
+        "sorting, and the formula",
+        None,
+        partial(curve, 10**6, "p", ones=0.9),
     ),
     Case(
         "`objective`, 2,000 rows of 100",

@@ -73,6 +73,23 @@ def rows(count, n, axis=-1, dtype=np.float64, kind="p"):
     return ours, partial(tuned_statistic, x if axis else x.T, kind)
 
 
+def with_gaps(count, n):
+    rng = np.random.default_rng(0)
+    x = np.where(rng.random((count, n)) < 0.05, np.nan, rng.random((count, n)))
+
+    def plain():
+        present, p, rank = (x == x).sum(1, keepdims=True), np.sort(x)[:, : n // 2], np.arange(n // 2) + 1
+        curves = (rank - present * p) / np.sqrt(present * p * (1 - p))
+        return np.where(rank <= present // 2, curves, -np.inf).max(axis=1)
+
+    return partial(fasthc.statistic, x, nan_policy="omit"), plain
+
+
+def as_objects(n):
+    x = samples(n)[0].astype(object)
+    return partial(fasthc.statistic, x), lambda: plain_statistic(x.astype(float))
+
+
 def against(function, n, **options):
     return over(samples(n), partial(fasthc.statistic, **options), function)
 
@@ -111,6 +128,7 @@ CASES = [
     Case("5 rows of 100", TUNED, None, partial(rows, 5, 100)),
     Case("30 rows of 100", TUNED, None, partial(rows, 30, 100)),
     Case("10⁵ rows of 10", TUNED, None, partial(rows, 10**5, 10)),
+    Case("10⁵ rows of 10, 5% missing", "sorting, and the formula", None, partial(with_gaps, 10**5, 10)),
     Case("10⁵ rows of 10 z-scores", TUNED, None, partial(rows, 10**5, 10, kind="z")),
     Case("400 rows of 500, float32", TUNED, None, partial(rows, 400, 500, dtype=np.float32)),
     Case("10³ rows of 10³", TUNED, None, partial(rows, 10**3, 10**3)),
@@ -125,6 +143,9 @@ CASES = [
         row(f"{{}}, {name}", n, PLAIN, 1, partial(patterned, pattern, n))
         for name, pattern in PATTERNS.items()
         for n in (10**3, 10**6)
+    ),
+    Case(
+        "10⁶, as Python objects", f"`astype`, unchecked, and {PLAIN}", None, partial(as_objects, 10**6)
     ),
     row(
         "`ks`, {}", 10**6, "SciPy's `ks_1samp`", None, partial(against, one_sided_ks, 10**6, method="ks")

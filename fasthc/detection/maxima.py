@@ -15,6 +15,7 @@ from ..kernels.buckets import as_keys
 from ..kernels.compiler import unchecked
 from ..kernels.methods import Method, last_rank
 from ..kernels.packed import HUGE
+from ..kernels.search import Order
 from ..kernels.tails import Scale
 from .groups import Groups, Indices, check_groups
 from .layout import Rows, rows_of
@@ -33,7 +34,7 @@ from .scratch import give_back, take_scratch
 
 TASK = 1 << 20  # Scores for each call of the kernel: about a millisecond.
 
-_order = functools.lru_cache(maxsize=16)(scan.Order)
+_order = functools.lru_cache(maxsize=16)(Order)
 
 
 @dataclass
@@ -158,7 +159,7 @@ def _maximise(
     lengths: Indices,
     methods: list[Method],
     scale: Scale,
-    order: scan.Order,
+    order: Order,
     workers: int,
     out: NDArray[np.float64],
 ) -> tuple[float, ...]:
@@ -180,7 +181,7 @@ def _fill(
     lengths: Indices,
     methods: list[Method],
     scale: Scale,
-    order: scan.Order,
+    order: Order,
     out: NDArray[np.float64],
 ) -> tuple[float, ...]:
     flat, scratch, top = rows.flat, take_scratch(rows.length), 0.0

@@ -12,6 +12,7 @@ import fasthc
 from fasthc.kernels import scan
 from fasthc.kernels.buckets import CHUNK, MOST_HINTS, NO_HINT, SPAN
 from fasthc.kernels.methods import HC, Method
+from fasthc.kernels.search import Order
 from fasthc.kernels.tails import P, Scale
 
 
@@ -49,7 +50,7 @@ def test_a_row_stays_within_the_scratch_for_the_longest(longest, length, step):
     sizes, out = scan.scratch_sizes(longest), np.empty(4)
     floats, ints = np.full(sizes[0] + SPAN, -7.0), np.full(sizes[1] + SPAN, -7, np.int32)
     row = np.array([0 if step > 0 else len(x) - 1], np.int64), np.array([length], np.int64), step
-    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), scan.Order(False, 0, False)
+    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), Order(False, 0, False)
     scan.maxima(x, *row, *options, floats[: sizes[0]], ints[: sizes[1]], np.empty(0), out)
     assert out[0] == pytest.approx(naive.statistic(x[::step]), rel=1e-11)
     assert_array_equal(floats[sizes[0] :], -7)
@@ -77,7 +78,7 @@ def test_a_long_row_counts_rightly_in_the_scratch_of_a_longer():
     x, out = np.random.default_rng(1).random(4 * 10**6), np.empty(4)
     floats, ints = scan.scratch_sizes(len(x))
     row = np.zeros(1, np.int64), np.array([len(x)], np.int64), 1
-    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), scan.Order(False, 0, False)
+    options = Method(HC, False, 0.5), Scale(P, 1.0, False, 0.0), Order(False, 0, False)
     scan.maxima(x, *row, *options, np.empty(floats), np.empty(ints + len(x), np.int32), np.empty(0), out)
     assert out[0] == pytest.approx(naive.statistic(x), rel=1e-11)
 

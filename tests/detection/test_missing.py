@@ -54,6 +54,52 @@ def test_nan_propagates_to_its_own_sample_only(n):
     assert np.isnan(statistic([np.nan, 0.5], "hc2008", **options))
 
 
+@pytest.mark.parametrize("n", [3, 10, 120])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("method", naive.METHODS)
+def test_rows_with_gaps_are_sorted_side_by_side(method, dtype, n):
+    rng = np.random.default_rng(n)
+    z = rng.standard_normal((45, n)).astype(dtype)
+    z[rng.random(z.shape) < rng.choice([0, 0.1, 0.6], (45, 1))] = z[7] = np.nan
+    for x, kind in (
+        (z, {"kind": "z", "alternative": "less"}),
+        (z, {"kind": "z"}),
+        (np.exp(-abs(z)), {}),
+    ):
+        rows = [naive.pvalues(row[row == row].astype(float), **kind) for row in x]
+        least = 2 if method.startswith("hc2008") else 1
+        kept = [i for i, p in enumerate(rows) if len(p) >= least or not len(p)]
+        expected = [naive.statistic(rows[i], method) if len(rows[i]) else np.nan for i in kept]
+        for found in (
+            statistic(x[kept], method, nan_policy="omit", **kind),
+            statistic(x[kept].T.copy(), method, nan_policy="omit", axis=0, **kind),
+        ):
+            assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+
+
+def test_gaps_hide_no_invalid_score_and_change_no_other_row():
+    p = np.random.default_rng(0).random((40, 10))
+    p[3, 2] = np.nan
+    found = detect(p, nan_policy="omit", n_tests=30)
+    one = detect(p[3], nan_policy="omit", n_tests=30)
+    assert (found.statistic[3], found.rank[3], found.threshold[3]) == (
+        one.statistic,
+        one.rank,
+        one.threshold,
+    )
+    assert_array_equal(np.isnan(statistic(p, nan_policy="propagate")), np.arange(40) == 3)
+    with pytest.raises(ValueError, match=r"x\[3, 2\] = nan is missing"):
+        statistic(p)
+    p[9, 9] = 1.5
+    with pytest.raises(ValueError, match=r"x\[9, 9\] = 1.5"):
+        statistic(p, nan_policy="omit")
+
+
+def test_one_masked_row_among_many_lists_keeps_its_mask():
+    rows = [[0.2, 0.4, 0.01]] * 30 + [np.ma.array([0.2, 0.4, 0.01], mask=[0, 0, 1])]
+    assert statistic(rows)[-1] == statistic([0.2, 0.4])
+
+
 def test_the_curve_of_a_shorter_sample_ends_in_nan():
     p = holes(12)
     assert_allclose(
