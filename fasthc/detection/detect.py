@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count, check_flag
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
+from .frames import check_paired
 from .maxima import Maxima, find_maxima
 from .plans import checked_options
 from .quick import quick_maximum
@@ -70,7 +71,9 @@ def detect(
     """
     methods, scale = checked_options(method, alpha0, kind, alternative, df, nan_policy)
     draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
-    x = x if isinstance(x, np.ndarray) else as_array(x)
+    if not isinstance(x, np.ndarray):
+        check_paired(x, axis, groups=groups, correlation=correlation)
+        x = as_array(x)
     if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
         if found is not None:

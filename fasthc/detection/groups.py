@@ -154,7 +154,9 @@ def _from_hashing(labels: Any, name: str) -> Groups:
     import pandas as pd
 
     if isinstance(labels, np.ndarray):
-        labels = labels.astype(labels.dtype.newbyteorder("="), copy=False)
+        labels = labels.astype(
+            object if labels.dtype.kind == "T" else labels.dtype.newbyteorder("="), copy=False
+        )
     codes, names = pd.factorize(labels)
     if codes.min() < 0:
         raise ValueError(

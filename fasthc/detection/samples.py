@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .frames import as_ndarray, check_paired
 from .groups import Indices, check_groups
 from .scores import as_scores
 
 
 def as_floats(X: Any) -> NDArray[Any]:
     """Return `X` in float32 or float64, not copied if it is so. Booleans count as 0 and 1."""
-    narrow = np.asanyarray(X).dtype == bool  # A masked array keeps its mask.
-    return as_scores(np.asanyarray(X, np.float32) if narrow else X, "X")
+    values = as_ndarray(X, "fiub")  # A masked array keeps its mask, but a list of them does not.
+    if values.dtype == bool:
+        return as_scores(values.astype(np.float32), "X")
+    return as_scores(X if isinstance(X, list | tuple) else values, "X")
 
 
 def check_samples(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:
@@ -25,6 +28,7 @@ def check_samples(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:
         return data, [np.arange(len(data))]
     if isinstance(y, Mapping):  # It could leave samples out, or put them in two classes.
         raise TypeError("y is a mapping; it needs one class for each sample")
+    check_paired(X, 0, y=y)
     classes = check_groups(y, len(data), "y")
     return data, [classes.members(code) for code in range(len(classes.labels))]
 

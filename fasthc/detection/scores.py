@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .._checks import check_choice, check_memory, check_number
 from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, T, Z, key_limits
+from .frames import as_ndarray
 
 KINDS = {"p": P, "logp": LOGP, "neglog10p": NEGLOG10P, "z": Z, "t": T, "chi2": CHI2}
 ALTERNATIVES = ("two-sided", "greater", "less")
@@ -52,6 +53,7 @@ def element(name: str, array: NDArray[Any], flat_index: Any) -> str:
     index = np.unravel_index(flat_index, array.shape)
     value = array[index]
     shown = repr(str(value)) if isinstance(value, str) else str(value)
+    shown = shown if len(shown) <= 80 else f"{shown[:60]}…"
     return f"{name}[{', '.join(map(str, index))}] = {shown}" if index else f"{name} = {shown}"
 
 
@@ -66,7 +68,7 @@ def as_scores(x: Any, name: str = "x") -> Scores:
     if type(x) is np.ndarray and x.dtype in FLOATING and x.flags.aligned and x.size:
         return x
     try:
-        array = np.asarray(x)
+        array = np.asarray(as_ndarray(x, "fiu"))
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array; for ragged sets pass groups") from error
     if array.size == 0:
@@ -93,6 +95,8 @@ def as_array(x: Any) -> Scores:
 def mask_of(x: Any) -> NDArray[np.bool_] | None:
     """Return the mask of a masked array, or of lists of them, if it hides something."""
     if isinstance(x, (list, tuple)) and x and isinstance(x[0], (np.ndarray, list, tuple)):
+        if len(x) > 16 and set(map(type, x)) <= {list, tuple, np.ndarray} and np.ndim(x[0]) < 2:
+            return None
         masks = [mask_of(row) for row in x]
         if not (hiding := [mask for mask in masks if mask is not None]):
             return None
@@ -105,7 +109,8 @@ def _from_objects(array: NDArray[Any], mask: NDArray[np.bool_] | None, name: str
     """Convert real numbers of any class. None and pandas' NA become NaN."""
     if array.dtype != object or array[()] is None:
         raise TypeError(f"{element(name, array, 0)} is not a real number")
-    values = (array if mask is None else np.where(mask, np.nan, array)).ravel().tolist()
+    objects = array if mask is None else np.where(mask, np.nan, array)
+    values = objects.ravel().tolist()
     others = {
         kind
         for kind in set(map(type, values))
@@ -116,7 +121,7 @@ def _from_objects(array: NDArray[Any], mask: NDArray[np.bool_] | None, name: str
             if value is not None and type(value).__name__ != "NAType":
                 raise TypeError(f"{element(name, array, i)} is not a real number")
             values[i] = math.nan
-    return np.array(values, np.float64).reshape(array.shape)
+    return np.array(values, np.float64).reshape(array.shape) if others else objects.astype(np.float64)
 
 
 def keys_of(scores: Scores, scale: Scale, dtype: Any = np.float64) -> NDArray[Any]:

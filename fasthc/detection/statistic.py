@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._threads import check_workers
 from ..kernels.packed import HUGE, unpack_statistic
+from .frames import check_paired
 from .maxima import check_n_tests, find_maxima
 from .plans import checked_options
 from .quick import quick_maximum
@@ -98,7 +99,9 @@ def statistic(
     >>> round(statistic([0.62, 0.031, 0.874, 0.118, 0.0472, 0.395, 0.141, 0.953]), 3)
     2.918
     """
-    x = x if isinstance(x, np.ndarray) else as_array(x)
+    if not isinstance(x, np.ndarray):
+        check_paired(x, axis, groups=groups)
+        x = as_array(x)
     if axis == -1 and x.ndim == 1 and groups is None and (workers == 1 or check_workers(workers)):
         tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)
         if found := quick_maximum(x, ordered, method, alpha0, kind, alternative, df, nan_policy, tests):

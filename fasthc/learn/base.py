@@ -16,6 +16,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import METHODS, check_memory
+from ..detection.frames import as_ndarray
+from ..detection.groups import check_groups
 from ..detection.scores import FLOATING, mask_of
 from ..kernels.compiler import unchecked
 from ..kernels.weights import fill_class_margins, surely_finite
@@ -76,9 +78,22 @@ def plain_matrix(X: Any) -> NDArray[Any] | None:
 
     Its checks take longer than a whole fit, and 5 µs for each column of a DataFrame.
     """
-    data = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+    data = as_ndarray(X, "fiub") if isinstance(X, pd.DataFrame) else X
     plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size > 0
+    if data is not X and not plain:
+        _check_columns(X)
     return data if plain else None
+
+
+def _check_columns(frame: Any) -> None:
+    """Name a column that does not hold numbers, which scikit-learn's error does not."""
+    for place, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "mMO":
+            try:
+                frame.iloc[:, place].astype(object).to_numpy(np.float64, na_value=np.nan)
+            except (TypeError, ValueError) as error:
+                name = frame.columns[place]
+                raise ValueError(f"column {name!r} of X is not numeric; drop or encode it") from error
 
 
 def _as_numbers(checked: NDArray[Any]) -> NDArray[Any]:
@@ -156,15 +171,12 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
     """
     refuse_masked(X=X, y=y)
     data, labels = plain_matrix(X), np.asarray(y) if isinstance(y, pd.Series | list) else y
+    plain = type(labels) is np.ndarray and _are_classes(labels)
     # Among texts, NumPy makes NaN the class "nan".
-    if labels is not y and labels.dtype.kind in "UO" and (gaps := pd.isna(np.asarray(y, object))).any():
+    doubtful = labels is not y and labels.dtype.kind in ("U" if plain else "UO")
+    if doubtful and (gaps := pd.isna(np.asarray(y, object))).any():
         raise ValueError(f"y[{gaps.argmax()}] is missing; drop the samples that have no label")
-    if (
-        data is not None
-        and type(labels) is np.ndarray
-        and labels.shape == data.shape[:1]
-        and _are_classes(labels)
-    ):
+    if data is not None and plain and labels.shape == data.shape[:1]:
         y, estimator.n_features_in_ = labels, data.shape[1]
     else:
         checked, y = validate_data(estimator, X if data is None else data, y, ensure_all_finite=False)
@@ -173,8 +185,9 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
         data = _as_numbers(checked)
     else:
         _record_names(estimator, X)
-    classes = np.unique(y)
-    samples = [(y == label).nonzero()[0] for label in classes]
+    sets = check_groups(y, len(y), "y")
+    samples = [sets.members(code) for code in range(len(sets.labels))]
+    classes = sets.labels.astype(y.dtype, copy=False)
     check_class_sizes(classes, samples)
     pairs = len(classes) * (len(classes) - 1) // 2
     check_memory(f"comparing {pairs:,} pairs of classes", 56 * pairs * data.shape[1])

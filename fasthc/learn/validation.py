@@ -154,14 +154,21 @@ def cross_validation_error(
     data, classes, samples = check_training(copy(estimator), X, y)
     kind = Subtracting if type(estimator) is HCClassifier else Refitting
     strategy = kind(estimator, data, classes, samples)
+    if groups is not None and not _may_use_groups(cv):
+        raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold()")
     if cv is not None:
         y = classes[strategy.codes]
         splitter = StratifiedKFold(cv) if isinstance(cv, int) else check_cv(cv, y, classifier=True)
         folds = _checked_folds(splitter.split(data, y, groups), len(data))
         return _summarise(strategy, folds, splitter.get_n_splits(data, y, groups), workers)
-    if groups is not None:
-        raise ValueError("groups needs a splitter that uses them, such as cv=GroupKFold()")
     return _summarise(strategy, _default_folds(samples), FOLDS * REPEATS, workers)
+
+
+def _may_use_groups(cv: Any) -> bool:
+    """Tell whether `cv` may keep groups apart. Only scikit-learn's own splitters are sure to say."""
+    if type(cv).__module__.startswith("sklearn."):
+        return bool(cv.get_metadata_routing().consumes("split", ["groups"]))
+    return not isinstance(cv, int | np.integer | None)
 
 
 def _summarise(strategy: Refitting, folds: Iterator[Fold], total: int, workers: int) -> CrossValidation:

@@ -175,3 +175,29 @@ def test_a_missing_label_is_no_class(form):
     X = np.random.default_rng(0).standard_normal((12, 20))
     with pytest.raises(ValueError, match=r"y\[2\] is missing"):
         HCClassifier().fit(X, form(["a", "b", np.nan] * 4))
+
+
+@pytest.mark.parametrize("column", ["F", pd.Timestamp(2020, 1, 2), pd.Timedelta(days=1)])
+def test_a_column_that_is_not_numeric_is_named(column):
+    with pytest.raises(ValueError, match="column 'g7' of X is not numeric"):
+        HCClassifier().fit(FRAME.assign(g7=column), Y)
+    with pytest.raises(ValueError, match="column 'g7' of X is not numeric"):
+        HCClassifier().fit(FRAME, Y).predict(FRAME.assign(g7=column))
+
+
+def test_a_column_of_flags_counts_as_0_and_1():
+    frame = FRAME.assign(g0=FRAME.g0 > 1)
+    expected = HCClassifier().fit(frame.to_numpy(float), Y).decision_function(frame.to_numpy(float))
+    assert HCClassifier().fit(frame, Y).decision_function(frame) == pytest.approx(expected, rel=1e-12)
+
+
+@pytest.mark.parametrize("rows", [24, 3000])
+@pytest.mark.parametrize("dtype", ["i1", ">i4", "u8", "f2", "f8", "?", "U3", "O", "T"])
+def test_classes_keep_their_type_and_order(dtype, rows):
+    codes, data = 1 - np.resize(Y, rows), np.resize(X, (rows, 30))
+    y = (codes.astype(str) if dtype in "OT" else codes).astype(dtype)
+    fitted = HCClassifier().fit(data, y)
+    assert (
+        fitted.classes_.tolist() == np.unique(y).tolist() and fitted.classes_.dtype.kind == y.dtype.kind
+    )
+    assert np.array_equal(fitted.coef_, HCClassifier().fit(data, codes).coef_)

@@ -136,8 +136,9 @@ def test_errors():
         cross_validation_error(HCClassifier(), X, y, cv=[(np.arange(45), [])])
     with pytest.raises(ValueError, match="too few samples: 9 for 10 folds"):
         cross_validation_error(HCClassifier(), X[:9], y[:9])
-    with pytest.raises(ValueError, match="groups needs a splitter"):
-        cross_validation_error(HCClassifier(), X, y, groups=y)
+    for cv in (None, 5, np.int64(5), LeaveOneOut()):
+        with pytest.raises(ValueError, match="groups needs a splitter"):
+            cross_validation_error(HCClassifier(), X, y, cv=cv, groups=y)
     with pytest.raises(IndexError):
         cross_validation_error(HCClassifier(), X, y, cv=[(np.arange(40), [45])])
     X[44, 3] = np.nan
