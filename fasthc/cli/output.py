@@ -8,6 +8,7 @@ from typing import Any
 from ..jobs.store import check_writable
 
 OTHER_FORMATS = (".xls", ".xlsx", ".json", ".npy", ".npz", ".parquet")
+NO_ARCHIVES = {*OTHER_FORMATS, ".csv", ".tsv", ".txt", ".png", ".pdf", ".svg"} - {".npz", ".npy"}
 FORMULA = tuple("=+-@\t\r")  # What a formula may start with.
 
 
@@ -17,6 +18,12 @@ def check_table(path: str, inputs: Iterable[str | None]) -> None:
         raise ValueError(f"{path} would hold text; name it .csv or .tsv")
     _check_spared(path, inputs)
     check_writable(path)
+
+
+def check_archive(path: str | None) -> None:
+    """Refuse for an .npz archive the name of a table or a picture."""
+    if path and Path(path).suffix.lower() in NO_ARCHIVES:
+        raise ValueError(f"{path} would hold a NumPy archive; name it .npz")
 
 
 def check_picture(path: str, out: str | None, inputs: Iterable[str | None] = ()) -> None:

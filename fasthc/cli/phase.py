@@ -10,7 +10,7 @@ from ..jobs import ranks
 from ..phase.cells import AXES
 from ..phase.cutoffs import RULES
 from ..phase.maps import ErrorMap
-from .output import check_picture
+from .output import check_archive, check_picture
 from .report import Report, aligned
 
 SHARED = ("method", "alpha0", "alternative", "replicates", "rng", "workers", "out", "overwrite")
@@ -28,10 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plot", metavar="FILE.png", help="draw the maps; .pdf and .svg work too")
     add("--overwrite", action="store_true", help="replace a file made with other parameters")
     add("--grid", type=int, help="cells along each axis (default 100)")
-    add("--beta", type=float, nargs="+", help="these sparsities, in place of an even grid")
-    add("--r", type=float, nargs="+", help="these strengths, in place of an even grid")
+    add("--beta", type=float, nargs="+", action="extend", help="these sparsities, not an even grid")
+    add("--r", type=float, nargs="+", action="extend", help="these strengths, not an even grid")
     add("--method", nargs="+", action="extend", help="statistics, or likelihood_ratio (default hc)")
-    add("--alpha0", type=float, nargs="+", help="one, or one a method (default 0.5)")
+    add("--alpha0", type=float, nargs="+", action="extend", help="one, or one a method (default 0.5)")
     add("--alternative", choices=ALTERNATIVES, help="the tail of normal scores (default greater)")
     add("--replicates", type=float, help="Monte Carlo samples a cell; without it detection is exact")
     add("--seed", type=int, dest="rng", metavar="SEED", help="by default a fresh one, which is reported")
@@ -52,6 +52,7 @@ def run(arguments: argparse.Namespace) -> Report | None:
     """Make the map, or finish it, then draw and summarise it."""
     with ranks.launched() as comm:
         options = _options(arguments)
+        check_archive(arguments.out)
         if arguments.plot is not None:
             ranks.on_root(comm, lambda: check_picture(arguments.plot, arguments.out))
         diagram: ErrorMap

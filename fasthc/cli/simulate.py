@@ -11,6 +11,7 @@ from ..jobs import ranks
 from ..jobs.driver import Driver
 from ..simulation import ChiSquareMixture, NormalMixture
 from ..simulation.replicates import Simulation
+from .output import check_archive
 from .report import Report, aligned
 
 QUANTILES = (0.05, 0.5, 0.9, 0.95, 0.99)
@@ -27,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--alternative", choices=ALTERNATIVES, help="the tail of normal scores (default greater)")
     add("--df", type=float, help="draw chi-square scores with these degrees of freedom")
     add("--method", nargs="+", action="extend", help="statistics, or likelihood_ratio (default hc)")
-    add("--alpha0", type=float, nargs="+", default=[0.5], help="one, or one a method (default 0.5)")
+    add("--alpha0", type=float, nargs="+", action="extend", help="one, or one a method (default 0.5)")
     add("--null", action="store_true", help="draw no signals, though likelihood_ratio looks for them")
     add("--start", type=float, default=0, help="the number of the first replicate (default 0)")
     add("--seed", type=int, help="by default a fresh one, which is reported")
@@ -40,7 +41,9 @@ def run(arguments: argparse.Namespace) -> Report | None:
     """Simulate, store and summarise."""
     with ranks.launched() as comm:
         model, methods = _model(arguments), arguments.method or ["hc"]
-        alpha0 = arguments.alpha0 * len(methods) if len(arguments.alpha0) == 1 else arguments.alpha0
+        check_archive(arguments.out)
+        alpha0 = arguments.alpha0 or [0.5]
+        alpha0 = alpha0 * len(methods) if len(alpha0) == 1 else alpha0
         job = Simulation(model, methods, arguments.replicates, arguments.start, alpha0, arguments.null)
         parameters = {
             "model": type(model).__name__,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 FORMAT_VERSION = 1
+OPTIONAL = {"user_samples"}  # Parameters that not every file of this version has.
 FilePath = str | os.PathLike[str]
 
 
@@ -67,6 +68,8 @@ def read_matching(path: FilePath, content: str, parameters: Mapping[str, Any]) -
     """Return a file's fields, or raise ValueError if other `parameters` made it."""
     fields = read(path, content)
     for name, wanted in parameters.items():
+        if name in OPTIONAL and name not in fields:
+            continue
         if not np.array_equal(found := fields.get(name), wanted):  # type: ignore[arg-type]
             raise ValueError(f"{path} was made with {name} = {_brief(found)}, not {_brief(wanted)}")
     return fields

@@ -1,6 +1,7 @@
 """The model in each cell of a detection map."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 from .._checks import check_choice
 from ..simulation.models import ChiSquareMixture, MixtureModel, NormalMixture
 from ..simulation.sampler import checked_scores, copied_sample, joined_pvalues
-from .maps import Axis, check_grid
+from .maps import Axis, Floats, check_grid
 
+DRAWS = 8  # Samples in a fingerprint: at β = 1, one in three has no signal.
 STRENGTH = Axis(0, 1e4, "[]", shown_to=1)  # Of r where the signals grow with it.
 AXES = {"sparse": (Axis(0.5, 1, "[]"), STRENGTH), "dense": (Axis(0, 0.5, "[)"), Axis(0, 0.5, "[]"))}
 
@@ -47,21 +49,40 @@ class Cells:
             )
         return model
 
-    def fingerprint(self, statistics: Sequence[Any]) -> list[float] | None:
+    def fingerprints(self, statistics: Sequence[Any]) -> dict[str, list[float] | None]:
         """Return a few outputs of the user's functions: a name would not show that one was edited."""
+        models = (self[0], self[self.size // 2], self[self.size - 1], self.null)
+        functions = [each for each in statistics if callable(each)]
         outputs: list[Any] = []
-        if "model" in self.parameters:
-            for model in (self[0], self[self.size // 2], self[self.size - 1], self.null):
-                if isinstance(model, MixtureModel):
-                    probes = np.geomspace(1e-12, 0.5, 4)
-                    outputs += [*(model.cdf(probes) - probes)]
-                elif model is not None:
-                    joined_pvalues([copied_sample(sample := model(np.random.default_rng(0)), 0)], 0)
-                    outputs.append(np.mean(sample))
-        for function in (each for each in statistics if callable(each)):
+        drawn: list[Any] = []
+        for model in models if "model" in self.parameters else ():
+            if isinstance(model, MixtureModel):
+                probes = np.geomspace(1e-12, 0.5, 4)
+                outputs += [*(model.cdf(probes) - probes)]
+            elif model is not None:
+                outputs.append(np.mean(_draw(model, 0)))
+                drawn += [*np.mean([_summary(_draw(model, i), functions) for i in range(DRAWS)], axis=0)]
+        for function in functions:
             p = np.sort(np.random.default_rng(0).random(self.n))
-            outputs += [*checked_scores(function, [p**k for k in (1, 2)])]
-        return [float(f"{value:.6g}") for value in outputs] or None  # Machines differ in the last bits.
+            with suppress(Exception) if drawn else nullcontext():  # It may fit only the drawn length.
+                outputs += [*checked_scores(function, [p**k for k in (1, 2)])]
+        return {  # Machines differ in the last bits.
+            name: [float(f"{value:.6g}") for value in values] or None
+            for name, values in (("user_functions", outputs), ("user_samples", drawn))
+        }
+
+
+def _draw(model: Callable[..., Any], seed: int) -> Any:
+    joined_pvalues([copied_sample(sample := model(np.random.default_rng(seed)), seed)], seed)
+    return sample
+
+
+def _summary(sample: Any, functions: list[Any]) -> Floats:
+    """Return bounded numbers that move with a sample's rare signals, and with the statistics."""
+    p = np.sort(np.asarray(sample, np.float64))
+    logs = np.log(np.maximum(p, 5e-324))
+    scores = [checked_scores(function, [p.copy()])[0] for function in functions]
+    return np.r_[logs[0], logs[:100].mean(), np.arcsinh(np.clip(scores, -1e300, 1e300))]
 
 
 def _family(model: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
@@ -73,6 +94,10 @@ def _family(model: Any, options: dict[str, Any]) -> tuple[Callable[..., Any], di
             )
         if not callable(model):
             raise TypeError(f"model = {model!r} is not a function of (n, beta, r)")
+        if model is NormalMixture or model is ChiSquareMixture:  # It would take β and r for others.
+            raise TypeError(
+                f"model is a class; for a function of (n, beta, r) pass {model.__name__}.from_phase"
+            )
         return model, {"model": getattr(model, "__name__", type(model).__name__)}
     if "df" in given:
         for name in given.keys() - {"df"}:

@@ -159,7 +159,7 @@ def phase_diagram(
             **dict.fromkeys(["sigma", "alternative", "df", "model"]) | cells.parameters,
         }
         if out is not None:
-            parameters["user_functions"] = cells.fingerprint(statistics)
+            parameters |= cells.fingerprints(statistics)
         driver = Driver(
             rng if replicates else 0,
             workers,

@@ -69,10 +69,18 @@ class ErrorMap:
         """Return the r at which the error changes from ½ to 0 in the limit; NaN if none is known."""
         return np.full(np.shape(beta), np.nan)[()]
 
+    def _names(self) -> list[str]:
+        """Return each method's name, with its place among them if neither that nor α0 is its own."""
+        pairs = [*np.broadcast(np.atleast_1d(self.method), self.alpha0)]
+        return [
+            f"{pair[0]} #{place}" if pairs.count(pair) > 1 else str(pair[0])
+            for place, pair in enumerate(pairs, 1)
+        ]
+
     @property
     def labels(self) -> list[str]:
         """A name for each method's map, with its α0 where the methods alone would repeat."""
-        names = np.atleast_1d(self.method).tolist()
+        names = self._names()
         if len(set(names)) == len(names):
             return names
         return [f"{name}, α0 = {a:g}" for name, a in np.broadcast(names, self.alpha0)]
@@ -114,7 +122,7 @@ class ErrorMap:
         import pandas as pd
 
         keys = {
-            "method": np.reshape(self.method, (-1, 1, 1)),
+            "method": np.reshape(self._names(), (-1, 1, 1)),
             "alpha0": np.reshape(self.alpha0, (-1, 1, 1)),
             "beta": self.beta[:, None],
             "r": self.r,

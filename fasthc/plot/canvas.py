@@ -51,4 +51,7 @@ def write_figure(
     """Call `draw` on an empty figure and save it. This needs no display."""
     figure = import_extra("matplotlib.figure", "plot").Figure(figsize=size, layout="constrained")
     draw(figure)
-    figure.savefig(path, dpi=110)
+    try:
+        figure.savefig(path, dpi=110)
+    except RuntimeError as error:  # Such as .pgf without TeX.
+        raise ValueError(f"{path} cannot be drawn: {error}") from error

@@ -29,7 +29,8 @@ def sweep(diagram: ErrorMap, along: str, ax: Any = None, *, quantity: str = "err
     varies = {name: frame[name].nunique() > 1 for name in others}
     for (method, *values), curve in curves:
         words = [f"{SYMBOLS[k]} = {v:g}" for k, v in zip(others, values, strict=True) if varies[k]]
-        ax.plot(curve[along], curve[quantity], label=", ".join([method, *words]))
+        shown = f" {method}" if method.startswith("_") else method  # Or the legend would skip it.
+        ax.plot(curve[along], curve[quantity], label=", ".join([shown, *words]))
     fixed = [f"{SYMBOLS[name]} = {frame[name].iloc[0]:g}" for name in others if not varies[name]]
     ax.set(xlabel=SYMBOLS[along], ylabel=label_of(quantity), title=", ".join(fixed))
     for text in ax.legend(fontsize="small").get_texts():

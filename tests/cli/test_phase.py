@@ -118,3 +118,15 @@ def test_a_killed_run_resumes_on_any_ranks_with_the_same_bits(tmp_path):
     unbroken = fasthc.phase_diagram(1000, grid=6, replicates=300, cutoff="optimal", rng=resumed.seed)
     np.testing.assert_equal(resumed.fields(), unbroken.fields())
     assert [path.name for path in tmp_path.iterdir()] == ["map.npz"]
+
+
+def test_repeated_options_add_up(capsys):
+    words = "--method hc --alpha0 0.1 --method ks --alpha0 0.5 --beta 0.6 --beta 0.7 --r 0.1 --r 0.2"
+    assert phase(f"--n 100 {words}") == 0
+    diagram = fasthc.load_diagram("map.npz")
+    assert (diagram.alpha0, diagram.error.shape) == ((0.1, 0.5), (2, 2, 2))
+
+
+def test_an_archive_is_not_named_as_a_picture(capsys):
+    assert phase("--n 100 --out map.png") == 2
+    assert "map.png would hold a NumPy archive" in capsys.readouterr().err

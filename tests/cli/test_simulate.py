@@ -90,3 +90,11 @@ def test_ranks_share_a_seed_and_give_the_bits_of_one_process(tmp_path):
     model, seed = NormalMixture.from_phase(10**9, 0.6, 0.1), json.loads(job.stdout)["seed"]
     with np.load(tmp_path / "a.npz") as file:
         np.testing.assert_array_equal(file["statistics"], simulate(model, replicates=30_000, rng=seed))
+
+
+def test_each_repeated_method_keeps_its_alpha0(run):
+    assert run("--method hc --alpha0 0.1 --method ks --alpha0 0.5 --json")["alpha0"] == [0.1, 0.5]
+
+
+def test_an_archive_is_not_named_as_a_table(run):
+    assert "r.csv would hold a NumPy archive" in run("--out r.csv", 2)

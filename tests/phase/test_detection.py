@@ -260,6 +260,30 @@ class TestFiles:
         with pytest.raises(FileExistsError, match="user_functions"):
             phase_diagram(**options, **edited(2))
 
+    def test_an_edit_to_rare_signals_is_noticed(self, tmp_path):
+        def shifted_by(size):
+            def model(n, beta, r):
+                return lambda g: special.ndtr(-g.normal(size=n) - size * (g.random(n) < n**-beta))
+
+            return {"model": model, "null": lambda g: g.random(10**4), "out": tmp_path / "a.npz"}
+
+        phase_diagram(10**4, grid=([0.9], [0.8]), replicates=2, level=0.5, **shifted_by(6))
+        with pytest.raises(FileExistsError, match="user_samples"):
+            phase_diagram(10**4, grid=([0.9], [0.8]), replicates=2, level=0.5, **shifted_by(7))
+
+    def test_a_statistic_may_fit_only_the_drawn_length(self, tmp_path):
+        options = {"model": lambda *cell: lambda g: g.random(5) ** 2, "null": lambda g: g.random(5)}
+        options |= {"method": lambda p: -p @ np.ones(5), "grid": 1, "replicates": 40, "rng": 0}
+        assert (
+            phase_diagram(50, **options, out=tmp_path / "a.npz").error
+            == phase_diagram(50, **options).error
+        )
+
+
+def test_statistics_of_one_name_stay_apart():
+    diagram = phase_diagram(50, [lambda p: -p[0], lambda p: -p[9], "hc"], grid=1, replicates=40, rng=0)
+    assert diagram.labels == diagram.to_frame().method.tolist() == ["<lambda> #1", "<lambda> #2", "hc"]
+
 
 def test_the_frame_is_tidy():
     diagram = phase_diagram(50, ["hc", "hc"], alpha0=[0.5, 0.1], grid=SMALL)
@@ -273,6 +297,7 @@ def test_the_frame_is_tidy():
     ("options", "message"),
     [
         ({"n": 10**13}, "n = 10000000000000 is outside"),
+        ({"model": NormalMixture}, "pass NormalMixture.from_phase"),
         ({"grid": 0}, "grid = 0 is outside"),
         ({"grid": ([], [0.5])}, "non-empty"),
         ({"grid": [0.6, 0.7, 0.8]}, "give a size, or a pair"),

@@ -21,3 +21,12 @@ def test_errors():
         fasthc.plot.sweep(diagram, "theta")
     with pytest.raises(ValueError, match="36 curves"):
         fasthc.plot.sweep(diagram, "alpha0")
+
+
+def test_every_statistic_has_its_curve_and_its_name():
+    def _mine(p):
+        return -p[0]
+
+    diagram = fasthc.phase_diagram(50, [_mine, _mine], grid=([0.6], 3), replicates=40, rng=0)
+    legend = fasthc.plot.sweep(diagram, "r", Figure().subplots()).get_legend()
+    assert [text.get_text().strip() for text in legend.get_texts()] == ["_mine #1", "_mine #2"]

@@ -117,7 +117,13 @@ def test_a_finished_map_opens_whole(release, computed, job):
     Path(f"{path}.checkpoint").unlink()
     for diagram in fasthc.load_diagram(path), job(path, None):
         assert diagram.problem == stored["problem"]
-        for name in stored.keys() - {"content", "format_version", "problem", "user_functions"}:
+        for name in stored.keys() - {
+            "content",
+            "format_version",
+            "problem",
+            "user_functions",
+            "user_samples",
+        }:
             np.testing.assert_array_equal(getattr(diagram, name), stored[name], name)
         assert len(diagram.to_frame()) == stored["error"].size
     assert computed == []
