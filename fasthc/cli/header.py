@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
-from itertools import compress, islice
+from itertools import compress, islice, pairwise
 from typing import NamedTuple
 
 from .cells import BARE, COMMENT, GROUPED, NUMBER, SPACES, is_value, looks_like_value, split_row
@@ -85,7 +85,7 @@ def find_layout(
             headers.append(((fits and named and i < first, fits and i < first, i in plain), i + 1, row))
     merit, _, names = max(headers)
     start = min(i for other, i, row in headers if (other, row) == (merit, names))  # Not a repeat.
-    if not any(names) and _numbers_columns(data[0], first):
+    if not any(names) and _numbers_columns(data, first):
         names, start = data[0], first + 1
     numbers = [cell for row in data for cell in islice(filter(NUMBER.fullmatch, row), VOTERS)]
     clear = "".join(cell for cell in numbers if separator == ";" or not GROUPED.fullmatch(cell))
@@ -93,19 +93,25 @@ def find_layout(
     return Layout(separator, decimal, start, names, (numeric + [False] * len(names))[: len(names)])
 
 
-def _numbers_columns(row: list[str], place: int) -> bool:
+def _numbers_columns(data: list[list[str]], place: int) -> bool:
     """Tell whether the first row is 0, 1, 2, …, as pandas names columns. Refuse one that may be data."""
-    numbers = [*filter(NUMBER.fullmatch, row)]
-    sure = len(numbers) >= NUMBERED
-    origin = int(sure and numbers[0] == "1")  # As R and spreadsheets count.
-    if not numbers or any(cell != str(i) for i, cell in enumerate(numbers, origin)):
+    row, *others = data
+    columns = [j for j, cell in enumerate(row[:VOTERS]) if NUMBER.fullmatch(cell)]
+    if not columns or not all(row[j].isdecimal() and len(row[j]) < 10 for j in columns):
         return False
-    if not sure and row[0]:  # Nothing stands above pandas' row names.
+    numbers = [int(row[j]) for j in columns]
+    breaks = sum(b <= a for a, b in pairwise(numbers))  # Columns may have been dropped, or one added.
+    counting = not breaks and numbers[-1] - numbers[0] == len(numbers) - 1
+    fractional = 2 * sum(any(_is_fraction(each[j]) for each in others) for j in columns) > len(columns)
+    if len(numbers) >= NUMBERED:
+        return (counting and numbers[0] <= 1) or (fractional and breaks <= 1)
+    default, corner = counting and numbers[0] == 0, not row[0]  # Nothing stands above row names.
+    if default != corner and (default or fractional):
         raise ValueError(
-            f"row {place + 1} has {', '.join(numbers)}, which may be data or pandas' default header; "
-            "give the columns names, or if it is data write 0.0"
+            f"row {place + 1} has {', '.join(map(str, numbers))}, which may be data or pandas' default "
+            f"header; give the columns names, or if it is data write {numbers[0]}.0"
         )
-    return True
+    return default
 
 
 def _aligned(lines: dict[int, str], separator: str) -> dict[int, list[str]]:

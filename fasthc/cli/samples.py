@@ -19,8 +19,9 @@ IDENTIFIER = re.compile(
     r"|sample|subject|patient|row|unnamed: 0|(.*[\W_])?(date|timestamp)([\W_].*)?",
     re.IGNORECASE,
 )
-# What R and pandas call row numbers that were saved and read again. Measurements may be called so too.
-SAVED_ROWS = re.compile(r"X(\.\d+)?|\.\.\.\d+|Unnamed: [\d.]+|level_0|row[\W_]?names?")
+# What programs call row numbers that were saved and read again. Measurements may be called so too.
+SAVED_ROWS = re.compile(r"X(\.\d+)?|\.\.\.\d+|Unnamed: [\d.]+|level_\d+|row[\W_]?names?|V1|Column1")
+LEADING = 4  # Columns in which row names may stand: an index can have several levels.
 NO_CHANCE = 12  # Rows over which a measurement rises by chance once in 12! times.
 # Such as 1,234.5 or 5% or 12 kg, but not the date 31.01.2024.
 QUANTITY = re.compile(r"(?!\d+\.\d\d?\.\d)\W*\d[\d.,\s']*(\W*|\s\w+)")
@@ -54,36 +55,48 @@ def read_samples(path: str, label: str, ignore: Sequence[str]) -> Samples:
     for i in set(texts) - skipped:
         _check_text(table, i, cells[i])
     rows = np.flatnonzero(codes >= 0)
-    measured = ~(_numbers_rows(X, [table.names[i] for i in columns]) | np.isnan(X).all(axis=0))
+    measured = ~(_counts_rows(X) | np.isnan(X).all(axis=0))
     if not measured.any():
         raise ValueError(f"{table.source} has no columns of measurements; {table.listing()}")
     if len(rows) < len(X) or not measured.all():
         X, columns = X[np.ix_(rows, measured)], columns[measured]
     _check_finite(table, X, rows, columns)
-    blank = {i for i in texts if table.names[i] == f"column {i + 1}" and not any(cells[i])}
+    _check_saved_rows(table, X, columns)
+    blank = {i for i in texts if not table.has_name(i) and not any(cells[i])}
     unused = [table.names[i] for i in np.setdiff1d(others, columns) if i not in blank]
     features = [table.names[i] for i in columns]
     return Samples(X, codes[rows], classes, features, unused, len(codes) - len(rows), table.comments)
 
 
 def _identifies(table: Table, column: int) -> bool:
-    row_names = column == 0 and table.names[0] == "column 1" and table.names[1] != "column 2"
+    row_names = column < LEADING and not table.has_name(column) and 2 * table.named() >= len(table.names)
     return row_names or IDENTIFIER.fullmatch(table.names[column]) is not None
 
 
-def _numbers_rows(X: NDArray[np.float64], names: list[str]) -> NDArray[np.bool_]:
-    """Tell which columns number the rows, though some rows may since have been dropped or moved."""
-    named, head = np.array([SAVED_ROWS.fullmatch(name) is not None for name in names]), X[:NO_CHANCE]
-    found = named | (head[1:] > head[:-1]).all(axis=0)
-    for j in np.flatnonzero(found):
-        column = np.sort(X[:, j]) if named[j] else X[:, j]
-        if len(X) < NO_CHANCE:
-            close = column[0] in (0, 1) and column[-1] == column[0] + len(X) - 1
-        else:
-            close = column[-1] < column[0] + 2 * len(X)
-        whole = (column == column.round()).all()
-        found[j] = (named[j] or close) and whole and (column[1:] > column[:-1]).all()
+def _counts_rows(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Tell which columns number the rows, though some rows may since have been dropped."""
+    found: Any = (np.diff(X[:NO_CHANCE], axis=0) >= 1).all(axis=0)
+    rising = X[:, found]
+    if len(X) < NO_CHANCE:
+        close = np.isin(rising[0], (0, 1)) & (rising[-1] == rising[0] + len(X) - 1)
+    else:
+        close = rising[-1] < rising[0] + 2 * len(X)
+    whole = (rising == rising.round()).all(axis=0)
+    found[found] = close & whole & (rising[1:] > rising[:-1]).all(axis=0)
     return found
+
+
+def _check_saved_rows(table: Table, X: NDArray[np.float64], columns: NDArray[Any]) -> None:
+    """Refuse whole numbers under a name for row numbers, unless many columns are named so."""
+    names = [table.names[i] for i in columns[: 2 * LEADING]]
+    suspects = [j for j, name in enumerate(names) if SAVED_ROWS.fullmatch(name)]
+    like_others = len(suspects) > LEADING or {"V2", "Column2"} & {*names}
+    for j in () if like_others else suspects:
+        if columns[j] < LEADING and (X[:, j] == X[:, j].round()).all():
+            raise ValueError(
+                f"{table.source}, column {names[j]!r} may hold saved row numbers, which can give the "
+                "classes away; leave it out with --ignore, or if it is a measurement rename it"
+            )
 
 
 def _check_text(table: Table, column: int, cells: list[str]) -> None:

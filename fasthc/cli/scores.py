@@ -43,13 +43,19 @@ def read_scores(path: str, name: str | None, kind: str | None, by: str | None) -
     sets = [] if by is None else [table.find(by)]
     if place in sets:
         raise ValueError(f"--by names {table.names[place]!r}, which is the column of scores")
-    numbers, texts = table.read([place], sets, small=kind == "p")
+    terms = [i for i, own in enumerate(table.names) if own == "TEST" and i not in (place, *sets)][:1]
+    numbers, texts = table.read([place], sets + terms, small=kind == "p")
+    if terms and "ADD" in (found := {*texts[-1].categories} - {""}) and len(found) > 1:
+        raise ValueError(  # PLINK gives each covariate a row at every variant.
+            f"{table.source} mixes the tests of 'ADD' and {min(found - {'ADD'})!r} in its column TEST; "
+            "keep the rows of one, as PLINK's hide-covar does"
+        )
     values, held_as = numbers[:, 0], "logp" if table.logged.any() else kind
     _check_range(table, place, kind, values if held_as == kind else np.where(table.logged, 0.0, values))
     if held_as != kind:
         with np.errstate(divide="ignore"):
             np.log(values, out=values, where=~table.logged)
-    return Column(table, place, kind, held_as, values, texts[0] if texts else None)
+    return Column(table, place, kind, held_as, values, texts[0] if sets else None)
 
 
 def _obvious(table: Table, kind: str | None) -> int:
@@ -62,8 +68,7 @@ def _obvious(table: Table, kind: str | None) -> int:
             break
     numeric = [i for i, number in enumerate(table.numeric) if number]
     # Beside other columns, a lone numeric one with another name may be a frequency or an effect.
-    named = sum(name != f"column {i + 1}" for i, name in enumerate(table.names))
-    if len(numeric) == 1 and named <= 1:
+    if len(numeric) == 1 and table.named() <= 1:
         return numeric[0]
     others = [each for each in NAMES if not set(NAMES[each]).isdisjoint(keys)]
     hint = "" if kind or not others or others[0] in ("p", "neglog10p") else f" or --kind {others[0]}"

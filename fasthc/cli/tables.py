@@ -71,6 +71,14 @@ class Table(ABC):
             return int(name) - 1
         raise ValueError(f"{self.source} has no column {name!r}; {self.listing()}")
 
+    def has_name(self, column: int) -> bool:
+        """Tell whether the file names a column."""
+        return self.names[column] != f"column {column + 1}"
+
+    def named(self) -> int:
+        """Return how many columns the file names."""
+        return sum(map(self.has_name, range(len(self.names))))
+
     def listing(self) -> str:
         """Name the columns, for an error."""
         more = f" and {len(self.names) - 30:,} more" if len(self.names) > 30 else ""

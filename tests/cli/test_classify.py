@@ -101,10 +101,18 @@ SAVED = {
     "index": (FRAME.set_index(3 * FRAME.index).to_csv(), {}),
     "identifiers": (FRAME.assign(Patient_ID=7 * FRAME.index, nth=FRAME.index + 1), {}),
     "row numbers with gaps": (FRAME.assign(nth=5 + FRAME.index * 3 // 2), {}),
-    **{
-        f"saved rows called {name}": (FRAME.assign(**{name: 900 - 17 * FRAME.index}), {})
-        for name in ("X", "X.1", "...1", "Unnamed: 0.1", "level_0")
-    },
+    "two unnamed levels": (
+        pd.concat([FRAME[:14], FRAME[14:][::-1]], keys=[0, 1]).sort_index().to_csv(),
+        {},
+    ),
+    "a named and an unnamed level": (
+        FRAME.set_index([FRAME.status.rename("arm"), FRAME.index**2]).to_csv(),
+        {},
+    ),
+    "numbered columns and a label": (
+        pd.DataFrame(np.c_[X, Y == "tumour"], columns=[*range(40), 0]),
+        {"label": "41"},
+    ),
     "numbered columns": (pd.DataFrame(np.c_[Y == "tumour", X]), {"label": "0"}),
     "text": (FRAME.assign(sex="F", seen="2020-01-02", empty=np.nan), {"label": "STATUS"}),
     "dates": (FRAME.assign(visit_date=45000 + 9 * FRAME.index, seen="31.01.2024"), {}),
@@ -128,6 +136,19 @@ def test_measurements_that_resemble_row_numbers_are_kept(classify):
     rows = FRAME.index
     frame = FRAME.assign(X=FRAME.g1, age=20 + rows // 2, dose=rows**2, rank=FRAME.g2.rank(), t=rows / 2)
     assert classify(frame, "--json", "--repeats", "1")["unused_columns"] == []
+
+
+@pytest.mark.parametrize("name", ["X", "X.1", "...1", "Unnamed: 0.1", "level_1", "V1", "Column1"])
+def test_saved_row_numbers_in_any_order_are_refused(classify, name):
+    frame = pd.concat([pd.Series(900 - 17 * FRAME.index, name=name), FRAME], axis=1)
+    assert f"column {name!r} may hold saved row numbers" in classify(frame)
+    assert classify(frame, "--json", "--repeats", "1", "--ignore", name)["n_features"] == 40
+
+
+@pytest.mark.parametrize("prefix", ["...", "X.", "V"])
+def test_counts_that_are_all_named_like_row_numbers_are_kept(classify, prefix):
+    frame = pd.DataFrame((1e4 * X).astype(int), columns=range(1, 41)).add_prefix(prefix).assign(status=Y)
+    assert classify(frame, "--json", "--repeats", "1")["n_features"] == 40
 
 
 def test_what_is_left_out_is_named(classify):

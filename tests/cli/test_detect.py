@@ -190,3 +190,13 @@ def test_a_name_that_the_terminal_cannot_show(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.stdout", out := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert main(["detect", str(tmp_path / "a.csv"), "--by", "gene"]) == 0
     assert rb"\u03b2" in out.buffer.getvalue()
+
+
+def test_the_rows_of_covariates_are_no_tests(tmp_path, capsys):
+    path = tmp_path / "a.assoc.linear"
+    path.write_text("SNP TEST P\nrs1 ADD 0.2\nrs1 COV1 1e-9\nrs2 ADD 0.7\nrs2 COV1 1e-9\n")
+    assert main(["detect", str(path)]) == 2
+    assert "mixes the tests of 'ADD' and 'COV1'" in capsys.readouterr().err
+    assert main(["detect", str(path), "--by", "TEST"]) == 0
+    path.write_text("SNP TEST P\nrs1 ADD 0.2\nrs2 ADD 0.7\n")
+    assert main(["detect", str(path)]) == 0

@@ -102,6 +102,7 @@ def test_every_form_gives_the_clean_result(save, form):
     ("header", "row", "column"),
     [
         (",0", "g,{}", "0"),
+        ("0,2,5,9,0", "0.5,{},0.5,0.5,1", "2"),
         (",0,1", "7,2,{}", "1"),
         ("0,1,2,3", "1,{},1,1", "1"),
         ("id,1,2,3,4", "g,{},1,1,1", "1"),
@@ -111,10 +112,12 @@ def test_numbered_columns_are_a_header(save, header, row, column):
     assert read(save("\n".join([header, *map(row.format, P)])), column)[1] == P
 
 
-@pytest.mark.parametrize(("first", "row"), [("0", "{}"), ("gene,0", "g,{}"), ("0,1", "{0},{0}")])
+@pytest.mark.parametrize(
+    ("first", "row"), [("0", "{}"), ("gene,0", "g,{}"), ("0,1", "{0},{0}"), (",1", "g,{}")]
+)
 def test_a_few_numbered_columns_may_be_data(save, first, row):
     rest = "\n".join(map(row.format, P))
-    with pytest.raises(ValueError, match=r"table.csv, row 1 has 0.*pandas' default header"):
+    with pytest.raises(ValueError, match=r"table.csv, row 1 has [01].*pandas' default header"):
         read(save(f"{first}\n{rest}"), "1")
     assert len(read(save(f"{first}.0\n{rest}"), str(1 + first.count(",")))[1]) == 7
 
