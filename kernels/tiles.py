@@ -13,6 +13,7 @@ from .tails import P, Scale, key_limits
 
 LANES = 32
 WIDEST = 512  # The longest row of doubles. Twice as many float32 fit, if no more are searched.
+WIDEST_WITH_GAPS = 48  # Longer rows with NaN are quicker one by one.
 TILE, TILE_SCRATCH = LANES * WIDEST, LANES * (4 * WIDEST + 3)
 
 
@@ -52,11 +53,12 @@ def sort_lanes(tile: OutVector, length: int, last: int) -> None:
 
 
 def read_tile(
-    x: Vector, starts: Ints, row: Row, scale: Scale, staged: OutFloats, tile: OutVector
+    x: Vector, starts: Ints, row: Row, scale: Scale, strict: bool, staged: OutFloats, tile: OutVector
 ) -> bool:
     """Write the keys of rows shaped like `row` side by side. Return whether all are valid numbers.
 
-    They are read in the order of memory, which lets the processor fetch ahead.
+    They are read in the order of memory, which lets the processor fetch ahead. If `strict`, reading
+    stops at the first flaw.
     """
     count, length = len(starts), row.length
     beside = following = flawed = 0
@@ -66,6 +68,8 @@ def read_tile(
     if beside == count:
         for i in range(length):
             flawed += not read_keys(x, Row(starts[0] + i * row.step, 1, count), scale, staged[:count])
+            if flawed and strict:
+                return False
             for lane in range(LANES):
                 tile[uint64(LANES * i + lane)] = staged[lane]
         return flawed == 0
@@ -74,6 +78,8 @@ def read_tile(
         for i in range(min(8 // rows, count - first)):
             keys = staged[i * length : (i + min(rows, count - first)) * length]
             flawed += not read_keys(x, Row(starts[first + i], row.step, len(keys)), scale, keys)
+            if flawed and strict:
+                return False
         for i in range(length):
             line = tile[LANES * i + first :]  # Without the slice LLVM scatters, which is slower.
             for lane in range(8):
@@ -108,14 +114,15 @@ def tile_maxima(
 ) -> bool:
     """Record the maxima of up to LANES rows shaped like `row`, and return True.
 
-    A score that is invalid or out of order stops that, as does NaN unless it is simply left out.
-    `tile` has the dtype of `x`: float32 sorts in half the time.
+    A score that is invalid or out of order stops that, as does NaN unless short rows just
+    leave it out. `tile` has the dtype of `x`: float32 sorts in half the time.
     """
     presorted, counts = order.presorted, floats[TILE_SCRATCH - LANES :][: len(starts)]
-    clean = read_tile(x, starts, row, search.scale, floats, tile)
+    strict = presorted or order.whole or row.length > WIDEST_WITH_GAPS
+    clean = read_tile(x, starts, row, search.scale, strict, floats, tile)
     for lane in range(len(counts)):
         counts[lane] = row.length
-    if not clean and (presorted or order.whole or not fill_gaps(tile, row.length, search.scale, counts)):
+    if not clean and (strict or not fill_gaps(tile, row.length, search.scale, counts)):
         return False
     for i in range(row.length if len(starts) < LANES else 0):
         idle = tile[LANES * i + len(starts) : LANES * (i + 1)]

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_choice, check_count
-from ..detection.frames import check_paired
+from ..detection.frames import check_paired, index_of
 from ..detection.groups import Groups, Indices, check_groups, equal_runs
 from ..detection.samples import check_two_classes
 from ..detection.scores import FLOATING, as_scores, element
@@ -201,7 +201,7 @@ def block_strength(X: ArrayLike, y: ArrayLike, blocks: Any, *, law: str = "f") -
     """
     check_choice("law", law, LAWS)
     data, rows = check_two_classes(X, y)
-    check_paired(X, 1, blocks=blocks)
+    check_paired(index_of(X, 1), blocks=blocks)
     sets = check_blocks(blocks, data.shape[1], len(data))
     data = contiguous(data)
     return separate(data, rows, [class_moments(data, each) for each in rows], sets, law).strength

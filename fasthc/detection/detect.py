@@ -1,6 +1,7 @@
 """Test for the presence of signals."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count, check_flag
 from ..kernels.methods import Method
 from ..laws.null import has_exact_law, log_pvalues
-from .frames import check_paired
+from .frames import check_paired, index_of
 from .maxima import Maxima, find_maxima
 from .plans import checked_options
 from .quick import quick_maximum
@@ -71,8 +72,9 @@ def detect(
     """
     methods, scale = checked_options(method, alpha0, kind, alternative, df, nan_policy)
     draws = _check_calibration(methods, kind, n_tests, correlation, innovated, replicates, rng)
+    index = None
     if not isinstance(x, np.ndarray):
-        check_paired(x, axis, groups=groups, correlation=correlation)
+        check_paired(index := index_of(x, axis), groups=groups, correlation=correlation)
         x = as_array(x)
     if not any(draws) and axis == -1 and groups is None and n_tests is None and workers == 1:
         found = quick_maximum(x, bool(presorted), method, alpha0, kind, alternative, df, nan_policy)
@@ -101,6 +103,9 @@ def detect(
         from .correlated import calibrate
         from .sequential import check_plan
 
+        if index is not None and (sets := maxima.groups) and isinstance(correlation, Mapping):
+            for code, label in enumerate(sets.labels.tolist()):
+                check_paired(index[sets.members(code)], correlation=correlation.get(label))
         samples, plan = along(as_scores(x), axis), check_plan(draws[0], rng, workers)
         p, error = calibrate(samples, maxima, methods, scale, correlation, innovated, plan)
         log_p = np.log(p)

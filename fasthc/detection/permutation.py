@@ -12,7 +12,7 @@ from .._threads import thread_map
 from ..kernels.methods import Method
 from ..kernels.permutations import fill_contrasts, standardise, to_t_scores
 from ..kernels.tails import Scale
-from .frames import check_paired
+from .frames import check_paired, index_of
 from .groups import Groups, Indices
 from .maxima import find_maxima
 from .plans import check_methods
@@ -64,7 +64,7 @@ def permutation_test(
     """
     methods, plan = check_methods(method, alpha0), check_plan(replicates, rng, workers)
     data, (_, second) = check_two_classes(X, y)
-    check_paired(X, 1, groups=groups)
+    check_paired(index_of(X, 1), groups=groups)
     contrast, (features, varying) = _contrast(len(second), len(data)), _standardised(data)
     scale, given = check_scale("t", alternative, len(data) - 2), np.full(len(data), contrast.low)
     given[second] = contrast.high

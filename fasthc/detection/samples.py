@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .frames import as_ndarray, check_paired
+from .frames import as_ndarray, check_paired, index_of
 from .groups import Indices, check_groups
 from .scores import as_scores
 
@@ -28,7 +28,7 @@ def check_samples(X: Any, y: Any) -> tuple[NDArray[Any], list[Indices]]:
         return data, [np.arange(len(data))]
     if isinstance(y, Mapping):  # It could leave samples out, or put them in two classes.
         raise TypeError("y is a mapping; it needs one class for each sample")
-    check_paired(X, 0, y=y)
+    check_paired(index_of(X, 0), y=y)
     classes = check_groups(y, len(data), "y")
     return data, [classes.members(code) for code in range(len(classes.labels))]
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._threads import check_workers
 from ..kernels.packed import HUGE, unpack_statistic
-from .frames import check_paired
+from .frames import check_paired, index_of
 from .maxima import check_n_tests, find_maxima
 from .plans import checked_options
 from .quick import quick_maximum
@@ -100,7 +100,7 @@ def statistic(
     2.918
     """
     if not isinstance(x, np.ndarray):
-        check_paired(x, axis, groups=groups)
+        check_paired(index_of(x, axis), groups=groups)
         x = as_array(x)
     if axis == -1 and x.ndim == 1 and groups is None and (workers == 1 or check_workers(workers)):
         tests, ordered = 0 if n_tests is None else check_n_tests(n_tests, 0), bool(presorted)

@@ -11,7 +11,7 @@ from .._checks import check_count
 from .._threads import check_workers, thread_map
 from ..kernels.compiler import unchecked
 from ..kernels.sums import WIDE, add_squares, fill_blocks, fill_equal_blocks
-from .frames import check_paired
+from .frames import check_paired, index_of
 from .groups import Indices, as_codes, check_groups, check_labels, equal_runs
 from .layout import ONE_ROW, SMALL, Rows, rows_of
 from .plans import checked_scale
@@ -61,7 +61,7 @@ def block_chi2(
         if not unchecked(fill_equal_blocks, FLOATING[z.dtype])(z, ONE_ROW, 1, length, blocks, sums):
             return sums
     if (scores := as_scores(z, "z")) is not z:
-        check_paired(z, axis, blocks=blocks)
+        check_paired(index_of(z, axis), blocks=blocks)
     small = scores.size <= SMALL or (scores.size <= FEW and scores.flags.c_contiguous)
     labelled = usual and axis == -1 and type(blocks) is np.ndarray and blocks.shape == scores.shape
     if labelled and small and scores.ndim == 1 and (found := as_codes(blocks)):

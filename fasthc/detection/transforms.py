@@ -12,7 +12,7 @@ from .._threads import check_workers, thread_map
 from ..kernels.compiler import has_simd, unchecked
 from ..kernels.pvalues import fill_pvalues
 from ..kernels.tails import LOGP
-from .frames import check_paired
+from .frames import check_paired, index_of
 from .plans import checked_scale, remembered
 from .scores import FLOATING, Scores, as_scores, check_scale, check_values, element, mask_of
 
@@ -103,7 +103,7 @@ def pvalues(
     scores = np.array(x) if isinstance(x, float) else as_scores(x)
     each_df = None
     if df is not None and not isinstance(df, (int, float)) and np.ndim(df):
-        check_paired(x, 0 if np.ndim(df) > 1 else -1, df=df)
+        check_paired(index_of(x, 0 if np.ndim(df) > 1 else -1), df=df)
         df, each_df = 1.0, _check_each_df(df, scores, kind)
     fill, scale, options = _plan(
         scores.dtype, scores.size > LONG, kind, alternative, df, log, nan_policy

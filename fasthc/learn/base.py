@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import METHODS, check_memory
-from ..detection.frames import as_ndarray
+from ..detection.frames import as_ndarray, check_paired, index_of
 from ..detection.groups import check_groups
 from ..detection.scores import FLOATING, mask_of
 from ..kernels.compiler import unchecked
@@ -80,20 +80,22 @@ def plain_matrix(X: Any) -> NDArray[Any] | None:
     """
     data = as_ndarray(X, "fiub") if isinstance(X, pd.DataFrame) else X
     plain = type(data) is np.ndarray and data.ndim == 2 and data.dtype.kind in "fiub" and data.size > 0
-    if data is not X and not plain:
-        _check_columns(X)
     return data if plain else None
 
 
-def _check_columns(frame: Any) -> None:
-    """Name a column that does not hold numbers, which scikit-learn's error does not."""
-    for place, dtype in enumerate(frame.dtypes):
-        if dtype.kind in "mMO":
+def _validated(estimator: Any, X: Any, *y: Any, reset: bool) -> Any:
+    """Have scikit-learn check all but the values. Its error would not name a column of text."""
+    try:
+        return validate_data(estimator, X, *y, reset=reset, ensure_all_finite=False)
+    except (TypeError, ValueError):
+        for place, dtype in enumerate(X.dtypes) if isinstance(X, pd.DataFrame) else ():
             try:
-                frame.iloc[:, place].astype(object).to_numpy(np.float64, na_value=np.nan)
-            except (TypeError, ValueError) as error:
-                name = frame.columns[place]
-                raise ValueError(f"column {name!r} of X is not numeric; drop or encode it") from error
+                if dtype.kind in "mMO":
+                    X.iloc[:, place].astype(object).to_numpy(np.float64, na_value=np.nan)
+            except (TypeError, ValueError):
+                name = X.columns[place]
+                raise ValueError(f"column {name!r} of X is not numeric; drop or encode it") from None
+        raise
 
 
 def _as_numbers(checked: NDArray[Any]) -> NDArray[Any]:
@@ -104,7 +106,7 @@ def _as_numbers(checked: NDArray[Any]) -> NDArray[Any]:
 def _are_classes(y: NDArray[Any]) -> bool:
     if y.dtype.kind == "f":
         return bool(np.all((y == y.round()) & (np.abs(y) < 2**15)))
-    return y.dtype.kind in "biuU" or pd.api.types.infer_dtype(y, skipna=False) == "string"
+    return y.dtype.kind in "biuUT" or pd.api.types.infer_dtype(y, skipna=False) == "string"
 
 
 def _are_numbered(frame: Any) -> bool:
@@ -150,7 +152,7 @@ def plain_samples(estimator: Any, X: Any) -> NDArray[Any] | None:
 
 def converted_samples(estimator: Any, X: Any) -> NDArray[Any]:
     """Have scikit-learn check and convert what `plain_samples` leaves, all but its values."""
-    return _as_numbers(validate_data(estimator, X, reset=False, ensure_all_finite=False))
+    return _as_numbers(_validated(estimator, X, reset=False))
 
 
 def check_finite(X: NDArray[Any], witness: NDArray[Any]) -> None:
@@ -170,7 +172,8 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
     `X` keeps its layout and dtype, and is not searched for NaN: `class_moments` does that as it reads.
     """
     refuse_masked(X=X, y=y)
-    data, labels = plain_matrix(X), np.asarray(y) if isinstance(y, pd.Series | list) else y
+    check_paired(index_of(X, 1), blocks=getattr(estimator, "blocks", None))
+    data, labels = plain_matrix(X), np.asarray(y) if isinstance(y, pd.Series | list | tuple) else y
     plain = type(labels) is np.ndarray and _are_classes(labels)
     # Among texts, NumPy makes NaN the class "nan".
     doubtful = labels is not y and labels.dtype.kind in ("U" if plain else "UO")
@@ -179,7 +182,7 @@ def check_training(estimator: Any, X: Any, y: Any) -> tuple[NDArray[Any], NDArra
     if data is not None and plain and labels.shape == data.shape[:1]:
         y, estimator.n_features_in_ = labels, data.shape[1]
     else:
-        checked, y = validate_data(estimator, X if data is None else data, y, ensure_all_finite=False)
+        checked, y = _validated(estimator, X if data is None else data, y, reset=True)
         check_classification_targets(y)
     if data is None:
         data = _as_numbers(checked)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from fasthc import block_chi2, detect, permutation_test, pvalues, statistic
 from fasthc.blocks import block_strength, find_blocks
+from fasthc.learn import BlockHCClassifier
 
 RNG = np.random.default_rng(0)
 Z = pd.Series(RNG.standard_normal(6), list("uvwxyz"))
@@ -21,6 +22,15 @@ PAIRED = {
         FRAME.corr(),
         lambda r: detect(Z, kind="z", correlation=r, replicates=9, rng=0).pvalue,
     ),
+    "a set's correlation": (
+        FRAME.iloc[:, :3].corr(),
+        lambda r: (
+            detect(
+                Z, kind="z", groups=SETS, correlation={"a": r, "b": np.eye(3)}, replicates=9, rng=0
+            ).pvalue
+        ),
+    ),
+    "estimator": (SETS, lambda sets: BlockHCClassifier(blocks=sets).fit(FRAME, Y).coef_),
     "block_chi2": (SETS, lambda sets: block_chi2(Z, sets)),
     "df": (pd.Series(range(1, 7), Z.index), lambda df: pvalues(Z, kind="t", df=df)),
     "permuted sets": (SETS, lambda sets: permutation_test(FRAME, Y, groups=sets, rng=0).pvalue),
@@ -59,6 +69,24 @@ def test_nullable_columns_are_scores_and_flags_are_not(rows):
         assert_array_equal(statistic(frame, kind="z", nan_policy="omit"), expected)
     with pytest.raises(TypeError, match=r"x\[0, 6\] = True is not a real number"):
         statistic(FRAME[:rows].assign(male=True), kind="z")
+
+
+@pytest.mark.parametrize("rows", [4, 20])
+def test_a_missing_category_is_missing(rows):
+    frame = pd.DataFrame({"a": pd.Categorical([1, None, 2, 0] * 5), "b": [0, 1, 2, 1] * 5})[:rows]
+    options = {"axis": 0, "kind": "z", "nan_policy": "omit"}
+    assert_array_equal(statistic(frame, **options), statistic(frame.astype(float), **options))
+
+
+def test_indexes_that_are_not_reordered_pair_by_position():
+    z, sets = Z.to_numpy(), SETS.to_numpy()
+    for ours, theirs in [
+        (range(6), pd.Index(range(6), "Int64")),
+        ([0, 1, 2] * 2, range(6)),
+        (Z.index, range(6)),
+    ]:
+        found = statistic(pd.Series(z, ours), kind="z", groups=pd.Series(sets, theirs))
+        assert_array_equal(found, statistic(z, kind="z", groups=sets))
 
 
 def test_a_large_object_is_not_shown_whole():

@@ -54,7 +54,7 @@ def test_nan_propagates_to_its_own_sample_only(n):
     assert np.isnan(statistic([np.nan, 0.5], "hc2008", **options))
 
 
-@pytest.mark.parametrize("n", [3, 10, 120])
+@pytest.mark.parametrize("n", [3, 10, 48, 120])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("method", naive.METHODS)
 def test_rows_with_gaps_are_sorted_side_by_side(method, dtype, n):

@@ -201,3 +201,8 @@ def test_classes_keep_their_type_and_order(dtype, rows):
         fitted.classes_.tolist() == np.unique(y).tolist() and fitted.classes_.dtype.kind == y.dtype.kind
     )
     assert np.array_equal(fitted.coef_, HCClassifier().fit(data, codes).coef_)
+
+
+def test_nan_in_a_tuple_of_text_labels_is_refused():
+    with pytest.raises(ValueError, match=r"y\[23\] is missing"):
+        HCClassifier().fit(X, (*np.where(Y, "a", "b")[:-1].tolist(), np.nan))
