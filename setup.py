@@ -50,7 +50,7 @@ EXTENSIONS = [
 setup(
     packages=sorted({*find_packages(include=["fasthc*"]), "fasthc.kernels", "fasthc.kernels.compiler"}),
     package_dir={"fasthc": "fasthc", "fasthc.kernels": "kernels"},
-    package_data={"fasthc": ["py.typed", "*.pyi"]},
+    package_data={"fasthc": ["py.typed"]},
     include_package_data=False,
     ext_modules=EXTENSIONS,
     cmdclass={"build_ext": RenderAndBuild},

@@ -5,19 +5,17 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from ._checks import check_count
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
 AHEAD = 4  # Tasks for each thread that `thread_map` runs ahead of its consumer.
 _local = threading.local()
 
 
 def usable_cores() -> int:
     """Return how many cores this process may run on."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def check_workers(workers: Any) -> int:
@@ -27,7 +25,7 @@ def check_workers(workers: Any) -> int:
     return usable_cores() if workers == -1 else check_count("workers", workers, 1, 4096)
 
 
-class Team(Generic[Result]):
+class Team[Result]:
     """Threads that put their results in `finished`, until they run out, one fails or `stop` is called.
 
     They are daemons, so that a slow task need not hold up an exit.
@@ -75,7 +73,9 @@ class Abandoned(BaseException):
     """Cuts short a task whose team has stopped. It must pass a user's ``except Exception``."""
 
 
-def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
+def thread_map[Task, Result](
+    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int
+) -> Iterator[Result]:
     """Yield ``work(task)`` for each task in order, from `workers` threads.
 
     Only a few tasks run ahead of the consumer, so an error or Ctrl-C ends the work within one
@@ -93,7 +93,9 @@ def thread_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: i
             raise Abandoned
 
 
-def _team_map(work: Callable[[Task], Result], tasks: Iterable[Task], workers: int) -> Iterator[Result]:
+def _team_map[Task, Result](
+    work: Callable[[Task], Result], tasks: Iterable[Task], workers: int
+) -> Iterator[Result]:
     waiting: SimpleQueue[tuple[int, Task] | None] = SimpleQueue()
     team: Team[tuple[int, Any]] = Team()
     outcomes: dict[int, Any] = {}

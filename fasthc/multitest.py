@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.special import chdtrc
 
 from ._checks import check_number, import_extra
 from .detection.maxima import sort_and_maximise
@@ -117,8 +118,6 @@ class MultiTest:
 
     def fisher(self) -> tuple[np.float64, np.float64]:
         """Return Fisher's combination −2 Σ log p, and its p-value."""
-        from scipy.special import chdtrc
-
         with np.errstate(divide="ignore", under="ignore"):
             total = -2 * _sum_of_logs(self._p)
         return total, chdtrc(2 * self._n, total)

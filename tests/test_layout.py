@@ -3,6 +3,8 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -45,3 +47,11 @@ def test_each_part_imports_only_from_its_own_line_and_those_below():
 
 def test_no_module_imports_itself_through_others():
     assert set(graphlib.TopologicalSorter(GRAPH).static_order()) == set(MODULES)
+
+
+def test_a_short_script_imports_only_what_it_uses():
+    script = "import sys, fasthc; fasthc.detect([0.1, 0.7]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    loaded = set(done.stdout.split())
+    assert "fasthc.laws.null" in loaded
+    assert not loaded & {"pandas", "scipy.special", "sklearn", "mpi4py", "tqdm", "fasthc.simulation"}

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.linalg import lapack
+lazy from scipy.sparse import csgraph, csr_array
 
 from .._checks import check_memory, check_number
 from ..detection.groups import check_groups
@@ -59,8 +61,6 @@ def graphical_lasso(correlation: ArrayLike, penalty: float) -> GraphicalLasso:
            [-0.67,  1.33,  0.  ],
            [ 0.  ,  0.  ,  1.  ]])
     """
-    from scipy.sparse import csgraph, csr_array
-
     penalty = check_number("penalty", penalty, 0, math.inf, "()")
     matrix = _check_covariance(correlation)
     variances = matrix.diagonal().astype(np.float64)
@@ -134,8 +134,6 @@ def _precision(problem: Problem) -> Square:
 
 def _inverse(matrix: Square) -> Square | None:
     """Return the inverse of a symmetric matrix, or None unless it is positive definite."""
-    from scipy.linalg import lapack
-
     factor, failed = lapack.dpotrf(matrix.T)
     if failed:
         return None

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.sparse import csgraph, csr_array
+lazy from scipy.special import betainccinv
 
 from .._checks import check_count, check_number
 from ..detection.groups import Indices
@@ -54,8 +56,6 @@ class Skeleton:
 
 def default_penalty(features: int, freedom: int) -> float:
     """Return a |correlation| that few pairs of independent normal features exceed."""
-    from scipy.special import betainccinv
-
     if freedom < 2:  # Every correlation is ±1.
         return 1.0
     tail = min(CHANCE_PAIRS / max(math.comb(features, 2), 1), CHANCE_SHARE)
@@ -71,8 +71,6 @@ def bootstrap_skeleton(
     stability: float = STABILITY,
 ) -> Skeleton:
     """Do what `find_skeleton` does, with checked arguments."""
-    from scipy.sparse import csgraph, csr_array
-
     if len(X) == len(samples):
         raise ValueError("too few samples: correlations need a class with two samples or more")
     residuals, sizes = unit_residuals(X, samples), [len(rows) for rows in samples]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.linalg import blas, lapack
 
 from .._checks import check_choice, check_count
 from ..detection.frames import check_paired, index_of
@@ -141,8 +142,6 @@ def _solve_large(
     blocks: Iterable[Indices],
 ) -> Iterator[tuple[float, NDArray[np.float64]]]:
     """Yield what `fill_distances` would find in each block, until one has dependent features."""
-    from scipy.linalg import blas, lapack
-
     means, gaps = [each.mean for each in moments], contrast(*moments).table[GAP]
     n0, n = len(samples[0]), sum(map(len, samples))
     for members in blocks:

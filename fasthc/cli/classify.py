@@ -4,6 +4,7 @@ import argparse
 from typing import Any
 
 import numpy as np
+lazy from sklearn.model_selection import RepeatedStratifiedKFold
 
 from .._checks import check_count
 from ..detection.scores import ALTERNATIVES
@@ -12,6 +13,8 @@ from ..selection.two_class import WEIGHTINGS
 from .output import check_table, write_csv
 from .report import Report, aligned
 from .samples import Samples, read_samples
+lazy from .. import learn
+lazy from ..learn.validation import FOLDS, REPEATS
 
 FORMAT_VERSION = 1
 SHOWN = 20  # Features in the summary.
@@ -40,13 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> Report:
     """Cross-validate the classifier, then fit it to all the samples."""
-    from .. import learn  # First, since it names the extra that is missing.
-    from ..learn.validation import FOLDS, REPEATS
-
-    from sklearn.model_selection import RepeatedStratifiedKFold  # isort: skip
-
     seed = check_count("--seed", arguments.seed, 0, 2**32 - 1)
-    estimator = _estimator(arguments, learn)
+    estimator = _estimator(arguments)  # Before scikit-learn is used, since this names a missing extra.
     # Finding blocks takes seconds in each fold, and spreads over the threads by itself.
     repeats, workers = (REPEATS, arguments.workers) if arguments.block_size is None else (1, 1)
     if arguments.repeats is not None:
@@ -86,7 +84,7 @@ def run(arguments: argparse.Namespace) -> Report:
     return Report(fields, _summary(fields, result.n_selected.mean()), _notes(samples, selected))
 
 
-def _estimator(arguments: argparse.Namespace, learn: Any) -> Any:
+def _estimator(arguments: argparse.Namespace) -> Any:
     check_rule(arguments.rule, arguments.alpha0, arguments.level)
     names = ("rule", "alpha0", "level", "weights", "alternative", "block_size")
     given = {name: value for name in names if (value := getattr(arguments, name)) is not None}

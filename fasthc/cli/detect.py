@@ -17,6 +17,8 @@ from ..laws.null import has_exact_law
 from .output import check_picture, check_table, write_csv
 from .report import Report, aligned
 from .scores import Column, from_log, read_scores, suspicions
+lazy from .. import plot
+lazy from ..selection import qvalues
 
 FORMAT_VERSION = 1
 NUMBERS = ("n", "statistic", "pvalue", "log_pvalue", "standard_error", "rank", "threshold")
@@ -79,7 +81,6 @@ def run(arguments: argparse.Namespace) -> Report:
             **options,
         )
     if arguments.plot:
-        from .. import plot
 
         def draw(figure: Any) -> None:
             plot.objective(column.values, arguments.method, figure.subplots(1, 3), **options)
@@ -108,7 +109,7 @@ def _matrices(path: str | None, by: str | None) -> Iterator[Any]:
     with ExitStack() as stack:
         try:
             matrices = np.load(stack.enter_context(open(path, "rb")))
-        except (ValueError, EOFError, zipfile.BadZipFile):
+        except ValueError, EOFError, zipfile.BadZipFile:
             raise ValueError(f"{path} is not a .npz or .npy file of numbers") from None
         if by is None and isinstance(matrices, Mapping):
             if len(matrices) != 1:
@@ -162,8 +163,6 @@ def _report(
     if column.held_as != column.kind:
         numbers["threshold"] = np.exp(result.threshold)
     if result.labels is not None:
-        from ..selection import qvalues
-
         tested = np.isfinite(result.pvalue).any()
         log_q = (
             qvalues(result.log_pvalue, kind="logp", log=True, nan_policy="omit")

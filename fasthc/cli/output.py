@@ -5,7 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
+
 from ..jobs.store import check_writable
+lazy from ..plot.canvas import check_figure_path
 
 OTHER_FORMATS = (".xls", ".xlsx", ".json", ".npy", ".npz", ".parquet")
 NO_ARCHIVES = {*OTHER_FORMATS, ".csv", ".tsv", ".txt", ".png", ".pdf", ".svg"} - {".npz", ".npy"}
@@ -28,8 +31,6 @@ def check_archive(path: str | None) -> None:
 
 def check_picture(path: str, out: str | None, inputs: Iterable[str | None] = ()) -> None:
     """Do the same for a picture, which must not replace the results in `out` either."""
-    from ..plot.canvas import check_figure_path
-
     if out and os.path.realpath(path) == os.path.realpath(out):
         raise ValueError(f"--plot and --out both name {path}")
     _check_spared(path, inputs)
@@ -44,8 +45,6 @@ def _check_spared(path: str, inputs: Iterable[str | None]) -> None:
 
 def write_csv(path: str | Path, columns: Mapping[str, Any]) -> None:
     """Write columns as CSV, or as TSV if the name says so, with no text that a spreadsheet runs."""
-    import pandas as pd  # `fasthc phase` starts without it.
-
     frame = pd.DataFrame({defused(name): column for name, column in columns.items()})
     for name in frame.select_dtypes(exclude=["number", "bool"]):
         frame[name] = [*map(defused, frame[name].tolist())]

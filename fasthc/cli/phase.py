@@ -12,6 +12,9 @@ from ..phase.cutoffs import RULES
 from ..phase.maps import ErrorMap
 from .output import check_archive, check_picture
 from .report import Report, aligned
+lazy from ..phase.classification import classification_diagram
+lazy from ..phase.detection import phase_diagram
+lazy from ..plot.maps import write_maps
 
 SHARED = ("method", "alpha0", "alternative", "replicates", "rng", "workers", "out", "overwrite")
 DETECTION = ("n", "region", "cutoff", "level", "sigma", "df")
@@ -57,18 +60,12 @@ def run(arguments: argparse.Namespace) -> Report | None:
             ranks.on_root(comm, lambda: check_picture(arguments.plot, arguments.out))
         diagram: ErrorMap
         if "n" in options:
-            from ..phase.detection import phase_diagram
-
             diagram = phase_diagram(**options, comm=comm)
         else:
-            from ..phase.classification import classification_diagram
-
             diagram = classification_diagram(**options, comm=comm)
     if not ranks.is_root(comm):
         return None
     if arguments.plot is not None:
-        from ..plot.maps import write_maps
-
         write_maps(arguments.plot, diagram)
     return _report(diagram, {"out": arguments.out, "plot": arguments.plot})
 

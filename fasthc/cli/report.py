@@ -32,7 +32,7 @@ def aligned(rows: Sequence[Sequence[Any]]) -> list[str]:
     """Return one line a row, with the cells in columns."""
     cells = [[show(value) for value in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    return ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in cells]
 
 
 def show(value: Any) -> str:

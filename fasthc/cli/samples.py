@@ -59,7 +59,7 @@ def read_samples(path: str, label: str, ignore: Sequence[str]) -> Samples:
     if not measured.any():
         raise ValueError(f"{table.source} has no columns of measurements; {table.listing()}")
     if len(rows) < len(X) or not measured.all():
-        X, columns = X[np.ix_(rows, measured)], columns[measured]
+        X, columns = X[np.ix_(rows, np.flatnonzero(measured))], columns[measured]
     _check_finite(table, X, rows, columns)
     _check_saved_rows(table, X, columns)
     blank = {i for i in texts if not table.has_name(i) and not any(cells[i])}

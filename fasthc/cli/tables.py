@@ -1,14 +1,11 @@
 """Read tables as people have them, in one pass and a batch at a time."""
 
-import bz2
-import gzip
+import importlib
 import itertools
-import lzma
 import re
 import sys
 import unicodedata
 import zipfile
-import zlib
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -18,6 +15,7 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from .._threads import thread_map, usable_cores
 from .cells import BARE, BLANK, COMMENT, split_row, unquoted
@@ -29,11 +27,9 @@ BATCH = 2**20  # Bytes parsed at a time.
 MOST_THREADS = 4
 BOM = "\ufeff"
 LONGEST_QUOTE = 2**22  # Bytes of a row after which an open quote is taken for a mistake.
-# RuntimeError is zipfile's for a password, or a method that it lacks.
-DAMAGED = (EOFError, OSError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
-OPENERS: dict[str, Any] = {".gz": gzip.open, ".bgz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+CODECS = {".gz": "gzip", ".bgz": "gzip", ".bz2": "bz2", ".xz": "lzma", ".zst": "zstd"}
 TOTAL = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
-RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz or .zip"
+RESAVE = "save it as CSV in UTF-8, or if it is compressed name it .gz, .bz2, .xz, .zst or .zip"
 
 Columns = tuple[NDArray[np.float64], list[Any]]  # The list is of pandas' categoricals.
 
@@ -138,7 +134,9 @@ class TextTable(Table):
                     yield text if text.endswith(b"\n") else text + b"\n"
         except UnicodeError:
             raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
-        except DAMAGED as error:
+        except ValueError:
+            raise
+        except Exception as error:  # Each codec has its own for a damaged file.
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None
 
     def read(self, numbers: Sequence[int], texts: Sequence[int] = (), *, small: bool = False) -> Columns:
@@ -175,8 +173,10 @@ class TextTable(Table):
 
 def opened(path: str) -> AbstractContextManager[IO[bytes]]:
     """Open standard input for "-", or else a file, which is unpacked if its name says so."""
-    if (suffix := Path(path).suffix.lower()) != ".zip":
-        return nullcontext(sys.stdin.buffer) if path == "-" else OPENERS.get(suffix, open)(path, "rb")
+    if (suffix := Path(path).suffix.lower()) in CODECS:
+        return importlib.import_module(f"compression.{CODECS[suffix]}").open(path)
+    if suffix != ".zip":
+        return nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb")
     with zipfile.ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not re.search("^__MACOSX/|/$", name)]
         if len(names) != 1:
@@ -206,11 +206,9 @@ def batches(parse: Callable[[bytes], Batch], texts: Iterator[bytes]) -> Iterator
 
 def unified(codes: NDArray[np.integer[Any]], names: list[str]) -> Any:
     """Name the codes. Names that differ only in white space or Unicode form become the first."""
-    import pandas as pd  # It takes longer than reading a million numbers.
-
     first: dict[str, str] = {}
     keys = (" ".join(unicodedata.normalize("NFC", name).split()) for name in names)
-    merged, kept = pd.factorize(np.array([*map(first.setdefault, keys, names)], object))
+    merged, kept = pd.factorize(np.array([*map(first.setdefault, keys, names, strict=True)], object))
     return pd.Categorical.from_codes(merged.astype(np.int32)[codes], pd.Index(kept, object))
 
 
@@ -236,8 +234,6 @@ class ArrayTable(Table):
                 raise ValueError(f"{self.where(0, i)}: {self._columns[i].dtype} is no real number")
         labels = []
         for column in (self._columns[i] for i in texts):
-            import pandas as pd
-
             codes, names = pd.factorize(column.astype(column.dtype.newbyteorder("=")))  # NaN gets −1.
             labels.append(unified(codes, [*map(str.strip, names.astype(column.dtype).astype(str)), ""]))
         return np.stack([self._columns[i] for i in numbers], axis=1, dtype=np.float64), labels

@@ -17,6 +17,9 @@ from .quick import quick_maximum
 from .result import Detection, detection
 from .scores import along, as_array, as_scores
 from .statistic import Alpha0, Methods, unpack, unpacked
+lazy from ..simulation import NormalMixture, simulate
+lazy from .correlated import calibrate
+lazy from .sequential import check_plan
 
 REPLICATES = 9_999  # Where a method has no exact law.
 MOST_REPLICATES = 999_999  # For correlated scores, whose simulation stops early.
@@ -100,9 +103,6 @@ def detect(
         names = [method] if isinstance(method, str) else list(method)
         p, log_p, error = _independent(maxima, names, methods, draws, rng, workers)
     else:
-        from .correlated import calibrate
-        from .sequential import check_plan
-
         if index is not None and (sets := maxima.groups) and isinstance(correlation, Mapping):
             for code, label in enumerate(sets.labels.tolist()):
                 check_paired(index[sets.members(code)], correlation=correlation.get(label))
@@ -161,8 +161,6 @@ def _simulated(
     name: str, n: NDArray[np.int64], values: NDArray[np.float64], options: dict[str, Any]
 ) -> NDArray[np.float64]:
     """Return (1 + hits)/(1 + replicates) for each statistic, simulating each size once."""
-    from ..simulation import NormalMixture, simulate
-
     pvalues = np.empty(values.shape)
     for size in np.unique(n):
         null = np.sort(simulate(NormalMixture(int(size)), name, **options))

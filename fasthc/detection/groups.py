@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from .._checks import check_memory
 from ..kernels.compiler import unchecked
@@ -151,8 +152,6 @@ def _from_hashing(labels: Any, name: str) -> Groups:
     if labels.dtype.kind in "US" and len(np.unique(labels[:256])) <= 16:
         names = np.unique(labels)  # pandas would first make an object of each.
         return replace(check_groups(names.searchsorted(labels), len(labels)), labels=names)
-    import pandas as pd
-
     if isinstance(labels, np.ndarray):
         labels = labels.astype(
             object if labels.dtype.kind == "T" else labels.dtype.newbyteorder("="), copy=False

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .._checks import check_choice, check_method, pair_methods
 from ..kernels import levels
@@ -10,12 +10,10 @@ from ..kernels.methods import Method
 from ..kernels.tails import Scale
 from .scores import NAN_POLICIES, check_scale
 
-Plan = TypeVar("Plan")
-
 critical_key = functools.lru_cache(maxsize=256)(levels.critical_key)
 
 
-def remembered(check: Callable[..., Plan]) -> Callable[..., Plan]:
+def remembered[Plan](check: Callable[..., Plan]) -> Callable[..., Plan]:
     """Cache a function of users' options, which may be of any type."""
     cached = functools.lru_cache(maxsize=256, typed=True)(check)
 

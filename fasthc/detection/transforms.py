@@ -138,7 +138,7 @@ def _plan(
     """Return the machine code, the scale, and the last arguments of that code."""
     scale = checked_scale(kind, alternative, df, nan_policy)
     # NumPy's exp beats the kernels' with AVX-512, and takes three times as long without.
-    if long and scale.kind == LOGP and not log and has_simd("AVX512_SKX", "X86_V4"):
+    if long and scale.kind == LOGP and not log and has_simd("X86_V4"):
         return _exponentiate, scale, ()
     return unchecked(fill_pvalues, FLOATING[dtype]), scale, (bool(log), *scale)
 

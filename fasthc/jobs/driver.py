@@ -7,7 +7,7 @@ interruption, changes a bit of the answer.
 import math
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -19,8 +19,6 @@ from .crew import Backlog, Crew, Piece, Work, head_start
 from .ledger import Checkpoint, Ledger
 from .seeds import check_seed, fresh_seed
 from .store import FilePath
-
-Value = TypeVar("Value")
 
 MANY_RANKS = 32  # From here on rank 0 only directs: work that holds the GIL would delay its answers.
 ROUNDS = 4  # With no more tasks than this for each thread, a slow first one must not run alone.
@@ -110,7 +108,7 @@ class Driver:
 
         return self._stage(name, by_row, shape, dtype, replicates, 1)
 
-    def map(self, name: str, work: Callable[[int], Value], count: int) -> list[Value]:
+    def map[Value](self, name: str, work: Callable[[int], Value], count: int) -> list[Value]:
         """Return ``work(task)`` for each task. Results of any type need a job with no ranks or file."""
         results: dict[int, Value] = {}
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from tqdm import tqdm
 
 from . import store
 from .crew import Piece, Span
@@ -112,8 +113,6 @@ class Ledger:
     def _show(self) -> None:
         done = sum(stop - start for start, stop in self._done)
         if self._bar is None:
-            from tqdm import tqdm
-
             self._bar = tqdm(
                 desc=self._name, total=self._total, initial=done, unit="", unit_scale=True, leave=False
             )

@@ -12,15 +12,15 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from mpi4py import MPI
 
 from .._checks import import_extra
 from .._threads import usable_cores
 
-Value = TypeVar("Value")
 POLL = 0.002  # Seconds between looks at a message. MPI's own waits spin, on a core that has work.
 GRACE = 1.0  # Seconds that an interrupted rank waits for the others.
 INTERRUPTED = -1  # In place of the number of a rank that failed.
@@ -98,8 +98,6 @@ def step(comm: Any) -> Iterator[None]:
 
 def agree(comm: Any, error: BaseException | None = None) -> None:
     """Wait for every rank. If any brings an error, raise the lowest rank's on all."""
-    from mpi4py import MPI
-
     interrupted, deadline = isinstance(error, KeyboardInterrupt), math.inf
     failed = np.array([INTERRUPTED if interrupted else comm.size if error is None else comm.rank])
 
@@ -135,7 +133,7 @@ def _portable(error: BaseException | None, rank: int) -> BaseException | None:
     return copy
 
 
-def on_root(comm: Any, compute: Callable[[], Value]) -> Value:
+def on_root[Value](comm: Any, compute: Callable[[], Value]) -> Value:
     """Call `compute` on rank 0 alone, and give every rank its value or its error."""
     if comm is None:
         return compute()
@@ -154,8 +152,6 @@ def broadcast(comm: Any, values: NDArray[Any]) -> None:
 
 def share_of_node(comm: Any) -> tuple[int, int]:
     """Return the ranks on this node, and this one's threads: a core goes to one rank that may use it."""
-    from mpi4py import MPI
-
     cores = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else set(range(usable_cores()))
     with step(comm):
         node = comm.Split_type(MPI.COMM_TYPE_SHARED)
@@ -170,7 +166,7 @@ def deal_cores(allowed: list[set[int]], rank: int) -> int:
     return max(1, sum(ranks[turn % len(ranks)] == rank for turn, ranks in enumerate(claims)))
 
 
-def wait_for(look: Callable[[], Value]) -> Value:
+def wait_for[Value](look: Callable[[], Value]) -> Value:
     """Return the first true result of `look`, leaving the core to others meanwhile."""
     pause = POLL / 64
     while not (found := look()):

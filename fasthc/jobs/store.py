@@ -54,7 +54,7 @@ def read(path: FilePath, content: str) -> dict[str, Any]:
         try:
             with np.lib.npyio.NpzFile(file) as archive:
                 fields = {name: np.asarray(value) for name, value in archive.items()}
-        except (zipfile.BadZipFile, ValueError, EOFError):
+        except zipfile.BadZipFile, ValueError, EOFError:
             raise ValueError(f"{path} is damaged, or is not a {content} file") from None
     values = {name: value if value.ndim else value.item() for name, value in fields.items()}
     if str(values.pop("content", None)) != content:

@@ -4,6 +4,7 @@ import functools
 from math import asinh, log, log1p, pi, sqrt
 
 import numpy as np
+lazy from scipy import linalg, optimize, special
 
 from .._checks import MAX_N, check_choice, check_count, check_level, check_method, check_number
 from ..kernels.methods import CSCSHM1, CSCSHM2, HC, HC2008, iterated_log_weight
@@ -21,8 +22,6 @@ STEPS = 600
 @functools.lru_cache(maxsize=64)
 def bridge_quantile(formula: int, alpha0: float, level: float) -> float:
     """Return the upper `level` point of the supremum of a weighted Brownian bridge over (0, α0)."""
-    from scipy import linalg, optimize, special
-
     # In the time s = ½·logit(u), the standardised bridge is stationary with correlation exp(−|Δs|).
     end = min(special.logit(alpha0) / 2, REACH)
     centre = min(end, 0.0)

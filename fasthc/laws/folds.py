@@ -10,6 +10,7 @@ from itertools import pairwise
 from math import comb
 
 import numpy as np
+lazy from scipy.optimize import brentq
 
 from ..kernels.boundary import cut_of
 from ..kernels.methods import Method, falls_up_to, last_rank, objective
@@ -21,8 +22,6 @@ EDGE = 1e-15  # P-values nearer to 0 or 1 have no weight beside a fold.
 
 def _root(function: Callable[[float], float], low: float, high: float) -> list[float]:
     """Return where a monotone function changes sign in an interval, if it does."""
-    from scipy.optimize import brentq
-
     return [brentq(function, low, high, xtol=1e-15)] if function(low) * function(high) < 0 else []
 
 

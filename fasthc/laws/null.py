@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy from scipy.optimize import brentq
 
 from .._checks import MAX_N, check_count, check_method, check_numbers
 from .._threads import check_workers, thread_map
@@ -96,7 +97,6 @@ def critical_value(method: Method, n: int, level: float) -> float:
     """Return the least packed t with P(T ≥ t) ≤ `level`."""
     low, high = folded_range(method, n)
     if low < high:
-        from scipy.optimize import brentq
 
         def surplus(t: float) -> float:
             return float(_at_size(method, n, np.array([t]))[0]) - log(level)

@@ -4,6 +4,8 @@ from dataclasses import replace
 from math import sqrt
 from typing import Any
 
+lazy from scipy.optimize import brentq
+
 from .._checks import check_level, check_number
 from ..simulation.models import LARGEST, LARGEST_CHI2, ChiSquareMixture, NormalMixture
 from .power import boundary_at_level
@@ -40,8 +42,6 @@ def detectable_signal(
     >>> round(detectable_signal(NormalMixture(10_000, epsilon=0.001), power=0.8), 3)
     3.423
     """
-    from scipy.optimize import brentq
-
     if not isinstance(model, NormalMixture | ChiSquareMixture):
         raise TypeError(f"model = {model!r} is not a NormalMixture or a ChiSquareMixture")
     level = check_level(level)

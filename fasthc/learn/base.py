@@ -87,12 +87,12 @@ def _validated(estimator: Any, X: Any, *y: Any, reset: bool) -> Any:
     """Have scikit-learn check all but the values. Its error would not name a column of text."""
     try:
         return validate_data(estimator, X, *y, reset=reset, ensure_all_finite=False)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         for place, dtype in enumerate(X.dtypes) if isinstance(X, pd.DataFrame) else ():
             try:
                 if dtype.kind in "mMO":
                     X.iloc[:, place].astype(object).to_numpy(np.float64, na_value=np.nan)
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 name = X.columns[place]
                 raise ValueError(f"column {name!r} of X is not numeric; drop or encode it") from None
         raise

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+lazy import pandas as pd
 
 from .._checks import check_count, check_memory, check_numbers
 from ..jobs import store
@@ -119,8 +120,6 @@ class ErrorMap:
 
     def to_frame(self) -> Any:
         """Return a pandas DataFrame with one row for each method and cell."""
-        import pandas as pd
-
         keys = {
             "method": np.reshape(self._names(), (-1, 1, 1)),
             "alpha0": np.reshape(self.alpha0, (-1, 1, 1)),

@@ -1,25 +1,21 @@
 """The skeleton of a set of features, before and after ordering."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .canvas import BLUE, axes_for
-
-if TYPE_CHECKING:
-    from ..blocks import Skeleton
+lazy from ..blocks import Skeleton
 
 PANEL_POINTS = 200.0  # About the side of a panel.
 
 
-def skeleton(result: "Skeleton", axes: Any = None) -> list[Any]:
+def skeleton(result: Skeleton, axes: Any = None) -> list[Any]:
     """Draw a dot for each edge of `fasthc.blocks.find_skeleton`'s result, in two panels.
 
     The first has the features in the order of the data, the second in Cuthill-McKee order.
     `axes` is a pair of Axes.
     """
-    from ..blocks import Skeleton
-
     if not isinstance(result, Skeleton):
         raise TypeError(
             f"result is a {type(result).__name__}, not the Skeleton that find_skeleton returns"

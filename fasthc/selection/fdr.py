@@ -18,6 +18,7 @@ from ..kernels.selection import fill_qvalues, least_signal_share
 from ..kernels.tails import Scale
 from .family import Family, sort_keys
 from .oracle import oracle_local_fdr
+lazy from ..laws.null import null_distribution
 
 
 def ranked(keys: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
@@ -184,6 +185,4 @@ def _check_estimator(estimator: Any, level: Any, *described: Any) -> tuple[float
 @functools.lru_cache(maxsize=1024)
 def _critical_hc(n: int, level: float) -> float:
     """Return the exact critical value of Higher Criticism over all ranks."""
-    from ..laws.null import null_distribution
-
     return float(null_distribution(n, "hc", alpha0=1.0).isf(level))

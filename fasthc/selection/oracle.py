@@ -12,6 +12,7 @@ from ..kernels.mixtures import CHI_SQUARE, FOLDED_NORMAL, UPPER_NORMAL, Mixture
 from ..kernels.oracle_rates import fill_normal_scores, fill_oracle_rates
 from ..kernels.tails import CHI2, LOGP, NEGLOG10P, P, Scale, Z
 from .family import Family
+lazy from ..simulation.models import ChiSquareMixture, NormalMixture
 
 
 def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
@@ -29,8 +30,6 @@ def oracle_local_fdr(family: Family, model: Any) -> NDArray[np.float64]:
 @remembered
 def _check_model(model: Any, scale: Scale) -> Mixture:
     """Return the law of scores on this scale, if the model describes them."""
-    from ..simulation.models import ChiSquareMixture, NormalMixture
-
     if not isinstance(model, NormalMixture | ChiSquareMixture):
         raise TypeError(f"model = {model!r} is not a NormalMixture or a ChiSquareMixture")
     own, name = (Z, "z") if isinstance(model, NormalMixture) else (CHI2, "chi2")

@@ -18,6 +18,9 @@ from ..kernels.methods import Method, last_rank
 from ..kernels.tangents import shape_of
 from . import tables
 from .models import KernelMixture, MixtureModel
+lazy from ..detection.maxima import find_maxima
+lazy from ..detection.scores import check_scale
+lazy from ..detection.statistic import unpacked
 
 Floats = NDArray[np.float64]
 Model = MixtureModel | Callable[[np.random.Generator], ArrayLike]
@@ -164,10 +167,6 @@ class Sampler:
 
     def _score_held(self, held: list[Floats], first: int, out: Floats) -> None:
         """Fill in the statistics of the replicates from `first` on, whose lengths may differ."""
-        from ..detection.maxima import find_maxima  # Only a user's model needs these.
-        from ..detection.scores import check_scale
-        from ..detection.statistic import unpacked
-
         p, lengths, groups = joined_pvalues(held, first), list(map(len, held)), None
         if (shortest := min(lengths)) == max(lengths):
             p = p.reshape(len(held), -1)

@@ -4,6 +4,7 @@ import functools
 import math
 
 import numpy as np
+lazy from scipy.special import ndtr
 
 from ..kernels import quantiles
 from ..kernels.compiler import unchecked
@@ -65,8 +66,6 @@ def _cdf_table(model: MixtureModel, reach: float) -> Quantiles:
     A call to SciPy costs as much as a thousand points, so all the pieces that fail are cut at once.
     That ends when they all lie beyond `reach`, which changes no piece before it.
     """
-    from scipy.special import ndtr
-
     fit, high, low = Fit(float(model.n), 1.0, 1e3, 5e-324), FIRST_EDGES[:-1], FIRST_EDGES[1:]
     good, scores = np.zeros((1, PIECE_SIZE)), np.array([np.inf])  # This piece has the p-values of 0.
     while len(high):

@@ -13,12 +13,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from .types import Function, floating_position
+from .types import floating_position
 
 KERNELS = Path(__file__).resolve().parent.parent
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Make `function` callable from Python as machine code. It takes positional arguments only."""
     position = floating_position(function)
 
@@ -74,16 +74,16 @@ def source_digest(module: str) -> str:
 
 
 @functools.cache
-def has_simd(*names: str) -> bool:
-    """Tell whether NumPy uses an instruction set, given the names that its versions have for it."""
+def has_simd(name: str) -> bool:
+    """Tell whether NumPy uses a level of instructions: X86_V3 has AVX2, and X86_V4 AVX-512."""
     simd = np.show_config(mode="dicts").get("SIMD Extensions", {})
-    return not {*simd.get("baseline", ()), *simd.get("found", ())}.isdisjoint(names)
+    return name in (*simd.get("baseline", ()), *simd.get("found", ()))
 
 
 def _load(name: str) -> tuple[str, ModuleType]:
     if name == "numba":
         return name, importlib.import_module(".numba_loader", __package__)
-    built = has_simd("AVX2", "X86_V3") and any(KERNELS.glob("compiler/_avx2.*"))
+    built = has_simd("X86_V3") and any(KERNELS.glob("compiler/_avx2.*"))
     try:
         return name, importlib.import_module("._avx2" if built else "._portable", __package__)
     except ModuleNotFoundError as error:

@@ -1,12 +1,10 @@
 """The kernels' type vocabulary, read by mypy, Numba and Cython alike."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Array(NamedTuple):
@@ -60,7 +58,7 @@ def floating_position(function: Callable[..., Any]) -> int | None:
     return None
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Have both compilers always inline `function`, so that a loop around it can be optimised."""
     function.__dict__["inline"] = True
     return function

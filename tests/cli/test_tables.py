@@ -6,6 +6,7 @@ import lzma
 import math
 import tracemalloc
 import zipfile
+from compression import zstd
 
 import numpy as np
 import pytest
@@ -274,7 +275,9 @@ def test_a_last_name_that_only_starts_like_a_total(save):
     assert len(read(save(CLEAN + "Mean arterial pressure,1,0.5\n"))[1]) == 7
 
 
-@pytest.mark.parametrize(("suffix", "module"), [("gz", gzip), ("bgz", gzip), ("bz2", bz2), ("xz", lzma)])
+@pytest.mark.parametrize(
+    ("suffix", "module"), [("gz", gzip), ("bgz", gzip), ("bz2", bz2), ("xz", lzma), ("zst", zstd)]
+)
 def test_compressed(save, suffix, module):
     packed = module.compress(CLEAN.encode())
     assert read(save(packed, f"table.csv.{suffix}"))[1] == P

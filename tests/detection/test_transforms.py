@@ -186,7 +186,7 @@ def test_a_masked_array_that_hides_nothing_gives_a_masked_array(n):
 @pytest.mark.parametrize("avx512", [False, True])
 @pytest.mark.parametrize("n", [3, transforms.LONG + 1, TASK + 1])
 def test_numpy_and_the_kernels_exponentiate_alike(avx512, n, monkeypatch):
-    monkeypatch.setattr(transforms, "has_simd", lambda *names: avx512)
+    monkeypatch.setattr(transforms, "has_simd", lambda name: avx512)
     monkeypatch.setattr(transforms, "_plan", transforms._plan.__wrapped__)
     log_p = np.resize(np.float32([-np.inf, -0.3, -700]), n)
     assert_allclose(pvalues(log_p, kind="logp"), np.exp(log_p.astype(float)), rtol=1e-15)
