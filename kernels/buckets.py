@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numpy import float64, int32, int64, uint32, uint64
 
 from .compiler import OutFloats, Vector, bits_to_float, float_to_bits, inline, shift_down
-from .grid import Grid, bit_length, bucket_at, bucket_of, code_from, code_of
+from .grid import Grid, bit_length, bucket_at, code_from, code_of
 from .search import Counts, ordered
 from .tails import P, Scale, key_limits, key_of
 
@@ -129,10 +129,12 @@ def place(scores: Vector, scale: Scale, grid: Grid, places: Counts) -> None:
     """Write the bucket of each score."""
     if scale.kind == P and grid.offset == 0.0:  # Half the work of the general case.
         for i in range(len(scores)):
-            places[i] = bucket_at(grid, code_of(1.0, 0.0, float64(scores[i])))
+            places[i] = code_of(1.0, 0.0, float64(scores[i]))
     else:
         for i in range(len(scores)):
-            places[i] = bucket_of(grid, key_of(scale, float64(scores[i])))
+            places[i] = code_of(grid.direction, grid.offset, key_of(scale, float64(scores[i])))
+    for i in range(len(scores)):  # Apart from doubles, LLVM takes twice as many at a time.
+        places[i] = bucket_at(grid, places[i])
 
 
 @inline

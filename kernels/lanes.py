@@ -3,7 +3,7 @@
 from math import inf, nan
 from typing import NamedTuple
 
-from .compiler import OutFloats, inline
+from .compiler import OutFloats, inline, plainly
 from .methods import fill_ceilings
 from .search import Best, Search, confirm, no_best
 
@@ -31,14 +31,15 @@ def bound_lanes(search: Search, lanes: Lanes) -> None:
             line[j] = i + 1.0
     fill_ceilings(search.formula, lanes.ranks, search.n, p, bounds)
     for i in range(size - width if search.cut > 0.0 else 0):
-        bounds[i] = bounds[i] if p[i] > search.cut else nan  # A rank that is skipped never wins.
+        bounds[i] = plainly(bounds[i] if p[i] > search.cut else nan)  # A skipped rank never wins.
     for j in range(len(highest)):
         highest[j], leaders[j] = -inf, search.last - 1
     for i in range(search.last - 1, -1, -1):
         line = bounds[i * width :]
         for j in range(len(highest)):  # With a constant here LLVM unrolls, and does not vectorise.
             this, top, leader = line[j], highest[j], leaders[j]
-            highest[j], leaders[j] = this if this > top else top, float(i) if this >= top else leader
+            highest[j] = plainly(this if this > top else top)
+            leaders[j] = plainly(float(i) if this >= top else leader)
 
 
 @inline

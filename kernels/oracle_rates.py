@@ -4,7 +4,7 @@ from math import copysign, log, log1p, sqrt
 
 from numpy import float64
 
-from .compiler import Floats, OutFloats, Vector, inline, kernel
+from .compiler import Floats, OutFloats, Vector, inline, kernel, plainly
 from .elementary import LOG_2, decay, logarithm, mills, split_decay
 from .inverse_tails import chi2_isf, rough_normal_isf
 from .mixtures import CHI_SQUARE, FOLDED_NORMAL, Mixture, chi2_log_ratio, normal_log_ratio
@@ -56,7 +56,7 @@ def fill_normal_scores(log_p: Floats, folded: bool, out: OutFloats) -> None:
         out[i] = at_least(log_p[i] + shift, -FAR * FAR)
     for i in range(0 if folded else len(out)):
         other = log_complement(out[i])
-        out[i] = other if log_p[i] > edge else out[i]
+        out[i] = plainly(other if log_p[i] > edge else out[i])
     for i in range(len(out)):  # One step of the Taylor series of z in that logarithm.
         z = rough_normal_isf(sqrt(-2.0 * out[i]))
         ratio = mills(z)

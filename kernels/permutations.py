@@ -4,7 +4,7 @@ from math import sqrt
 
 from numpy import uint64
 
-from .compiler import Matrix, OutFloats, OutMatrix, inline, kernel
+from .compiler import Matrix, OutFloats, OutMatrix, inline, kernel, plainly
 from .draws import subkey, uniform
 
 # Of a feature's variance. It keeps the t of a perfect separator finite and stable.
@@ -26,7 +26,7 @@ def standardise(data: Matrix, spare: OutMatrix, out: OutMatrix) -> int:
     largest, total, squares, varying = spare[0], spare[1], spare[2], 0
     for i in range(len(out)):
         for j in range(len(total)):
-            largest[j] = max(largest[j], abs(half_gap(data[i, j], data[0, j])))
+            largest[j] = plainly(max(largest[j], abs(half_gap(data[i, j], data[0, j]))))
     for i in range(len(out)):
         for j in range(len(total)):  # Now no square overflows.
             out[i, j] = half_gap(data[i, j], data[0, j]) / largest[j]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from numpy import int32, uint64
 
 from .buckets import Row, key_at
-from .compiler import OutFloats, Vector, inline
+from .compiler import OutFloats, Vector, inline, plainly
 from .grid import Grid, edge_of
 from .methods import falls_up_to, fill_ceilings, is_own_ceiling
 from .search import Best, Counts, Search, fill_p, first_highest, no_best, value_at
@@ -60,7 +60,7 @@ def prune(search: Search, runs: Runs, size: int, floor: Best) -> tuple[int, floa
     for i in range(size):
         searched = (low[i] > search.cut) | (ranks[i] == search.last)
         valid = searched & falls_up_to(search.formula, ranks[i] / search.n, high[i])
-        sure[i] = sure[i] if valid & (ranks[i] > runs.before[i]) else -inf
+        sure[i] = plainly(sure[i] if valid & (ranks[i] > runs.before[i]) else -inf)
     top = first_highest(sure)
     value, rank = floor.value, floor.rank
     exact = value_at(search, int(ranks[top]), high[top]) if sure[top] > value else -inf

@@ -10,7 +10,7 @@ import numpy as np
 from numpy import uint64
 from numpy.typing import NDArray
 
-from .compiler import Array, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel
+from .compiler import Array, OutFloats, OutMatrix, bits_to_float, float_to_bits, inline, kernel, plainly
 from .draws import few_heads, heads, subkey, uniform
 from .elementary import decay
 from .packed import unpack_p
@@ -212,7 +212,7 @@ def choose_signs(tilt: float, coins: OutFloats, upper: OutFloats, lower: OutFloa
     """Replace the ratios in `upper` by those in `lower` where the score is drawn negative."""
     for i in range(len(upper)):
         odds = decay(max(tilt * (upper[i] - lower[i]), -600.0))
-        upper[i] = upper[i] if coins[i] * (1.0 + odds) < 1.0 else lower[i]
+        upper[i] = plainly(upper[i] if coins[i] * (1.0 + odds) < 1.0 else lower[i])
 
 
 @kernel

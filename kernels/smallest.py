@@ -5,7 +5,7 @@ from math import inf, nan, sqrt
 from numpy import int32, uint64
 
 from .buckets import CHUNK, HALF, Row, load, tally
-from .compiler import Floats, OutFloats, kernel
+from .compiler import Floats, OutFloats, kernel, plainly
 from .gathering import BLOCK, bit_for, pick
 from .methods import Method
 from .scan import maximum
@@ -67,7 +67,7 @@ def first_ranks_maximum(
     """
     count = copy_smallest(p, last, ints, keys)
     for i in range(count if cut > 0.0 else 0):  # A _plus method cuts at 1/n. This moves no rank.
-        keys[i] = 0.0 if keys[i] <= cut else keys[i]
+        keys[i] = plainly(0.0 if keys[i] <= cut else keys[i])
     method, scale = Method(formula, cut > 0.0, (last + 0.5) / n), p_scale()
     best, status = maximum(keys, Row(0, 1, count), method, scale, n, floats, ints)
     return best.value, best.key, status

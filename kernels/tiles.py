@@ -3,7 +3,7 @@
 from numpy import float64, uint64
 
 from .buckets import Row, read_keys
-from .compiler import Ints, OutFloats, OutVector, Vector, inline
+from .compiler import Ints, OutFloats, OutVector, Vector, inline, plainly
 from .grid import bit_length
 from .lanes import Lanes, bound_lanes, lane_maximum
 from .methods import Method
@@ -30,7 +30,7 @@ def exchange(tile: OutVector, first: int, second: int, count: int) -> None:
     for i in range(count * LANES):
         low, high = uint64(first * LANES + i), uint64(second * LANES + i)
         a, b = tile[low], tile[high]
-        tile[low], tile[high] = b if b < a else a, a if a > b else b
+        tile[low], tile[high] = plainly(b if b < a else a), a if a > b else b
 
 
 def sort_lanes(tile: OutVector, length: int, last: int) -> None:
@@ -97,7 +97,7 @@ def fill_gaps(tile: OutVector, length: int, scale: Scale, counts: OutFloats) -> 
             key = float(float64(line[lane]))
             invalid += (key < low) | (key > high)
             counts[lane] -= 0.0 if key == key else 1.0
-            line[lane] = key if key == key else high
+            line[lane] = plainly(key if key == key else high)
     return invalid == 0
 
 

@@ -14,6 +14,7 @@ from .types import (
     bits_to_float,
     float_to_bits,
     inline,
+    plainly,
     shift_down,
 )
 
@@ -33,6 +34,7 @@ __all__ = [
     "has_simd",
     "inline",
     "kernel",
+    "plainly",
     "shift_down",
     "unchecked",
 ]

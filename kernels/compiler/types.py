@@ -80,3 +80,12 @@ def bits_to_float(bits: int) -> float:
 def shift_down(x: np.int32, bits: np.int32) -> np.int32:
     """Return ``x >> bits``. Numba's operator would widen a vector's lanes to 64 bits and back."""
     return np.right_shift(x, bits)
+
+
+@inline
+def plainly(x: float) -> float:
+    """Return `x`, with 0 for −0. Wrap in this a choice that may store back what was just read.
+
+    LLVM would make that a masked store, which AMD's processors before Zen 4 take far longer over.
+    """
+    return x + 0.0
