@@ -54,9 +54,9 @@ def fill_contrasts(
             places[i] = uniform(subkey(draw, i)) * float(len(places) - i)
         for i in range(len(places)):
             taken = int(int(places[i]) < wanted)
-            places[i], wanted = float(taken), wanted - taken
+            places[i], wanted = places[i] - wanted, wanted - taken  # LLVM branches on float(taken).
         for i in range(len(places)):
-            places[i] = high if places[i] > 0.0 else low
+            places[i] = high if places[i] < 0.0 else low
 
 
 @kernel

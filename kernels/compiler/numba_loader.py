@@ -42,7 +42,7 @@ def _register(callee: FunctionType) -> None:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         compiled = _compile_callee(source, signature.args)
-        context.add_linking_libs([compiled.library])
+        context.add_linking_libs([compiled.library, *compiled.library.callees])
         return context.call_internal(builder, compiled.fndesc, signature, arguments)
 
     typer.__signature__ = inspect.signature(source)  # type: ignore[attr-defined]
@@ -53,10 +53,17 @@ def _register(callee: FunctionType) -> None:
 
 
 class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
-    """A callee's code, left for the kernel at the top to optimise and assemble.
+    """A callee's code, left for the kernel at the top to link, optimise and assemble.
 
-    Numba would do both again at every level of calls, which is most of the time that it takes.
+    Numba would do all three again at every level of calls, which is most of the time that it takes.
     """
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.callees: dict[Any, None] = {}  # At any depth, in the order of their first call.
+
+    def add_linking_library(self, library: Any) -> None:
+        self.callees[library] = None
 
     def _optimize_final_module(self) -> None:
         pass
