@@ -6,7 +6,7 @@ from numpy import float64, uint64
 
 from .beta import log_beta_cdf
 from .compiler import Ints, OutFloats, OutMatrix, Vector, inline, kernel
-from .levels import count_keys
+from .levels import count_all_keys, count_keys
 from .methods import plain_hc
 from .sums import WIDE
 from .tails import Scale, key_limits, key_of
@@ -53,8 +53,8 @@ def fill_tukey(
             else:
                 count_across(x, at + i * step, gap, scale, limit, counts[:width], valid)
     for row in range(0 if across else len(rows)):
-        if step == 1:
-            count, n = count_keys(x, rows[row], 1, length, scale, limit, single)
+        if step == 1 and length > 32:  # Inlined here, the vector loop would run out of registers.
+            count, n = count_all_keys(x[rows[row] :][:length], limit, scale, single)
         else:
             count, n = count_keys(x, rows[row], step, length, scale, limit, single)
         out[2, row], out[3, row] = count, n
