@@ -90,10 +90,25 @@ def bootstrap_skeleton(
     table = np.hstack([np.empty((3, 0)), *driver.map("bootstrap", edges_of, len(parts))])
     lower = csr_array((table[0], table[1:].astype(np.int32)), shape=(X.shape[1],) * 2)
     graph = lower + lower.T
-    order = csgraph.reverse_cuthill_mckee(graph, symmetric_mode=True)[::-1]
+    order = _cuthill_mckee(graph)
     lone = np.diff(graph.indptr) == 0
     rest = np.flatnonzero(lone & varying), np.flatnonzero(~varying)
     return Skeleton(graph, np.concatenate([order[~lone[order]], *rest]), penalty)
+
+
+def _cuthill_mckee(graph: Any) -> Indices:
+    """Order each component breadth first, from its least degree and taking low degrees first.
+
+    SciPy's function leaves ties to NumPy's unstable sort, whose order differs between processors.
+    """
+    by_degree, count = np.diff(graph.indptr).argsort(kind="stable"), graph.shape[0]
+    ranked = graph[by_degree][:, by_degree].sorted_indices()
+    labels = csgraph.connected_components(ranked, directed=False)[1]
+    roots = np.unique(labels, return_index=True)[1]
+    ends = np.r_[ranked.indices, roots]  # One more node leads to each root, so that one search does all.
+    joined = csr_array((np.ones(len(ends)), ends, np.r_[ranked.indptr, len(ends)]), (count + 1,) * 2)
+    visits = csgraph.breadth_first_order(joined, count, return_predecessors=False)[1:]
+    return by_degree[visits[roots[labels[visits]].argsort(kind="stable")]]
 
 
 def _count(

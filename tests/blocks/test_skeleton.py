@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from awkward import correlated_blocks, layouts
 from scipy import sparse, stats
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from fasthc.blocks import Skeleton, find_blocks, find_skeleton, graphical_lasso, parts
+from fasthc.blocks.skeleton import _cuthill_mckee
 from fasthc.jobs import ledger
 from fasthc.jobs.driver import Driver
 
@@ -147,3 +149,18 @@ def test_degenerate_data_get_blocks(X):
 def test_bad_input_is_named(options, message):
     with pytest.raises(ValueError, match=message):
         find_blocks(np.eye(10), **options)
+
+
+@pytest.mark.parametrize("edges", [0, 150, 600])
+def test_ties_in_the_order_go_to_the_earlier_feature(edges):
+    """So the order does not depend on the processor's sort."""
+    linked = np.zeros((300, 300), bool)
+    linked[*np.random.default_rng(edges).integers(300, size=(2, edges))] = True
+    linked = (linked | linked.T) & ~np.eye(300, dtype=bool)
+    by_degree, expected, done = sorted(range(300), key=lambda j: linked[j].sum()), [], 0
+    for root in by_degree:
+        expected += [root] * (root not in expected)
+        while done < len(expected):
+            expected += [j for j in by_degree if linked[expected[done], j] and j not in expected]
+            done += 1
+    assert _cuthill_mckee(csr_array(linked.astype(float))).tolist() == expected
