@@ -134,7 +134,7 @@ class TextTable(Table):
                     yield text if text.endswith(b"\n") else text + b"\n"
         except UnicodeError:
             raise ValueError(f"{source} is not UTF-8 text; {RESAVE}") from None
-        except ValueError:
+        except ValueError, MemoryError:
             raise
         except Exception as error:  # Each codec has its own for a damaged file.
             raise ValueError(f"{source}: {getattr(error, 'strerror', None) or error}") from None

@@ -453,3 +453,12 @@ def test_subnormal_scores_read_back_exactly(save):
     values = np.random.default_rng(0).random(200) * -2e-308
     table = tables.open_table(save("z\n" + "".join(f"{value!r}\n" for value in values.tolist())))
     assert table.read([0])[0].ravel().tolist() == values.tolist()
+
+
+def test_a_lack_of_memory_is_not_blamed_on_the_file(monkeypatch):
+    def opened(path):
+        raise MemoryError
+
+    monkeypatch.setattr(tables, "opened", opened)
+    with pytest.raises(MemoryError):
+        open_table("table.csv")
